@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.22)
+project(kera VERSION 0.1.0 LANGUAGES CXX)
+
+option(KERA_BUILD_TESTS "Build the tests" ON)
+
+include(cmake/toolchain.cmake)
+include(cmake/layers.cmake)
+
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
+
+if(KERA_BUILD_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  find_library(MPFR_LIBRARY mpfr REQUIRED)
+  find_library(GMP_LIBRARY gmp REQUIRED)
+endif()
+
+# A layer sees the headers of the layers it USES and no others.
+kera_layer(compiler/base USES fmt::fmt PRIVATE OpenSSL::Crypto)
+kera_layer(compiler/syntax USES base PRIVATE ${UTF8PROC_LIBRARY})
+kera_layer(compiler/graph USES base TEST_USES ${MPFR_LIBRARY} ${GMP_LIBRARY})
+kera_layer(compiler/check USES syntax graph)
+kera_layer(compiler/ir USES graph)
+kera_layer(compiler/opt USES ir)
+kera_layer(compiler/schedule USES opt)
+kera_layer(compiler/kernel USES schedule)
+
+kera_layer(keg USES graph)
+
+kera_layer(backends/interp USES graph)
+kera_layer(backends/machine USES ir)
+kera_layer(backends/x86 USES machine)
+
+kera_layer(runtime USES check kernel keg interp x86 Threads::Threads
+           PRIVATE nlohmann_json::nlohmann_json)
+
+include(cli/cli.cmake OPTIONAL)

@@ -1,0 +1,51 @@
+// Source text, and positions in it.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "base/id.h"
+
+namespace kera {
+
+using FileId = Id<struct FileTag>;
+
+/// The bytes [begin, end) of a file.
+struct Span {
+  FileId file;
+  uint32_t begin = 0;
+  uint32_t end = 0;
+  bool operator==(const Span&) const = default;
+};
+
+/// A place that can be named without its text. Counts from 1; columns count code points.
+struct Position {
+  std::string file;
+  uint32_t line = 0;
+  uint32_t column = 0;
+  bool operator==(const Position&) const = default;
+};
+
+struct SourceFile {
+  /// As the user would type it; shown in diagnostics.
+  std::string path;
+  /// Relative to the root module's folder, so that stored files do not depend on where it is.
+  std::string portable_path;
+  std::string text;
+  std::vector<uint32_t> line_starts;
+};
+
+class SourceMap {
+ public:
+  FileId add(std::string path, std::string portable_path, std::string text);
+  const SourceFile& operator[](FileId file) const { return files_[file.index]; }
+  /// Where `span` begins, under the file's portable path.
+  Position position(Span span) const;
+
+ private:
+  std::deque<SourceFile> files_;
+};
+
+}  // namespace kera

@@ -1,0 +1,56 @@
+// A checked program: its graph, its exports, and the side tables that no fingerprint covers.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "base/source.h"
+#include "graph/graph.h"
+
+namespace kera {
+
+/// Where nodes were written. `function` is the function that `region` is, or is nested in.
+class Positions {
+ public:
+  /// The first position given for a node stays.
+  void record(RegionId function, RegionId region, NodeId node, Position position);
+  std::optional<Position> find(RegionId function, RegionId region, NodeId node) const;
+
+ private:
+  std::map<std::tuple<uint32_t, uint32_t, uint32_t>, Position> positions_;
+};
+
+struct Export {
+  std::string name;
+  RegionId function;
+  std::vector<std::string> type_names;
+  std::vector<std::string> size_names;
+  std::vector<std::string> parameter_names;
+  Position position;
+};
+
+struct Module {
+  Graph graph;
+  /// The root file's `pub fn`s, sorted by name.
+  std::vector<Export> exports;
+  /// The root file's `test` blocks in source order, as functions of no parameters. Never stored.
+  std::vector<Export> tests;
+  Positions positions;
+
+  const Export* find_export(std::string_view name) const;
+};
+
+/// The Kera source behind the builtins that are expanded when lowered, in stdlib/builtin/.
+class BuiltinLibrary {
+ public:
+  virtual ~BuiltinLibrary() = default;
+  /// `pub fn function` of stdlib/builtin/`file`.kera, checked into the module's graph on first use.
+  /// An elementary function is `exp_f32` in `exp`, `atan2_f64` in `atan2`, and so on.
+  virtual RegionId find(std::string_view file, std::string_view function) = 0;
+};
+
+}  // namespace kera

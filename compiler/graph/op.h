@@ -1,0 +1,43 @@
+// The opcodes of the canonical graph.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace kera {
+
+enum class Op : uint8_t {
+#define KERA_SCALAR_OP(name, number, arity) name = (number),
+#include "graph/scalar_ops.def"
+#undef KERA_SCALAR_OP
+#define KERA_OP(name, number) name = (number),
+#include "graph/opcodes.def"
+#undef KERA_OP
+};
+
+/// One step of an Index or of an Update's path, as stored in the node's `ints`.
+enum class Step : uint8_t {
+  /// One operand of any integer type; drops the axis.
+  Point,
+  /// Two operands, an i64 start and an extent.
+  Slice,
+  Whole,
+  /// The next int is the member of a tuple or struct.
+  Field,
+};
+
+constexpr bool is_scalar_op(Op op) { return op >= Op::Add && op <= Op::Convert; }
+constexpr bool is_elementary(Op op) { return op >= Op::Exp && op <= Op::Pow; }
+/// These broadcast their operands by NumPy's rule.
+constexpr bool is_elementwise(Op op) { return is_scalar_op(op) || is_elementary(op); }
+constexpr bool is_comparison(Op op) { return op >= Op::Eq && op <= Op::Ge; }
+constexpr bool is_reduction(Op op) { return op >= Op::Sum && op <= Op::All; }
+
+/// The number of operands of an element-wise operation.
+int arity(Op op);
+/// In snake case: "mul_hi".
+std::string_view name_of(Op op);
+std::optional<Op> op_numbered(uint64_t number);
+
+}  // namespace kera

@@ -1,0 +1,15 @@
+// What the passes above the back ends may know about a target. None of it can change a result.
+#pragma once
+
+namespace kera::ir {
+
+struct TargetInfo {
+  int vector_bytes = 16;
+  int vector_registers = 16;
+  /// Otherwise it is emulated, at many times the cost.
+  bool has_fma = false;
+  /// Whether a masked load or store costs about as much as a whole one.
+  bool has_cheap_masks = false;
+};
+
+}  // namespace kera::ir

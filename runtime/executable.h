@@ -1,0 +1,34 @@
+// A function made ready to run on one target.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "graph/execution.h"
+
+namespace kera {
+
+/// None of these can change a bit of a result.
+struct CompileOptions {
+  std::string target = "native";
+  int level = 2;
+  /// Zero for the cores this process may use.
+  int threads = 0;
+  /// Names of passes, or "all", after which the IR goes to standard error.
+  std::vector<std::string> print_after;
+};
+
+class Executable {
+ public:
+  virtual ~Executable() = default;
+  /// `invocation` has the function, type arguments, sizes and shapes that this was compiled for.
+  virtual Outcome call(const Invocation& invocation, Host& host) = 0;
+};
+
+/// Throws UserError if the target is unknown or cannot run here. `module` and `builtins` must
+/// outlive the result.
+std::unique_ptr<Executable> compile(Module& module, BuiltinLibrary& builtins,
+                                    const Invocation& invocation, const CompileOptions& options);
+
+}  // namespace kera
