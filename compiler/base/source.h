@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/id.h"
@@ -11,6 +12,12 @@
 namespace kera {
 
 using FileId = Id<struct FileTag>;
+
+inline constexpr size_t kMaxSourceBytes = size_t{1} << 30;
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+/// Whether a byte of UTF-8 continues a code point that an earlier byte began.
+constexpr bool is_continuation_byte(char byte) { return (byte & 0xC0) == 0x80; }
 
 /// The bytes [begin, end) of a file.
 struct Span {
@@ -35,6 +42,12 @@ struct SourceFile {
   std::string portable_path;
   std::string text;
   std::vector<uint32_t> line_starts;
+  /// Offsets of continuation bytes, so that a column costs a search even on a very long line.
+  std::vector<uint32_t> continuations;
+
+  /// Both count from 1.
+  uint32_t line_of(uint32_t offset) const;
+  uint32_t column_of(uint32_t offset) const;
 };
 
 class SourceMap {

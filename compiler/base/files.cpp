@@ -1,0 +1,124 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstdlib>
+#include <memory>
+#include <system_error>
+#include <utility>
+
+#include "base/error.h"
+
+namespace kera {
+namespace {
+
+[[noreturn]] void fail(ExitStatus status, const char* verb, const std::string& path, int cause) {
+  throw UserError(status, std::string("cannot ") + verb + " '" + path +
+                              "': " + std::generic_category().message(cause));
+}
+
+[[noreturn]] void fail_to_write(const std::string& path, int cause) {
+  const bool bad_path = cause == ENOENT || cause == ENOTDIR || cause == EISDIR ||
+                        cause == ENAMETOOLONG || cause == ELOOP;
+  fail(bad_path ? ExitStatus::BadInput : ExitStatus::MachineFailure, "write", path, cause);
+}
+
+std::string follow_links(const std::string& path) {
+  const std::unique_ptr<char, decltype(&std::free)> real(realpath(path.c_str(), nullptr),
+                                                         &std::free);
+  return real ? real.get() : path;
+}
+
+/// In the destination's folder, because a rename is atomic only within one file system.
+std::string temporary_beside(const std::string& destination) {
+  static std::atomic<unsigned> serial{0};
+  return destination.substr(0, destination.rfind('/') + 1) + ".kera-" + std::to_string(getpid()) +
+         "-" + std::to_string(serial++) + ".tmp";
+}
+
+}  // namespace
+
+std::string read_file(const std::string& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) fail(ExitStatus::BadInput, "read", path, errno);
+  const std::unique_ptr<const int, void (*)(const int*)> closer(&descriptor,
+                                                                [](const int* d) { close(*d); });
+  struct stat status{};
+  if (fstat(descriptor, &status) != 0) fail(ExitStatus::MachineFailure, "read", path, errno);
+  if (S_ISDIR(status.st_mode)) fail(ExitStatus::BadInput, "read", path, EISDIR);
+
+  // The size is only a hint: a pipe has none. The spare byte lets the last read see the end.
+  std::string bytes(std::max<size_t>(status.st_size + 1, 4096), '\0');
+  size_t used = 0;
+  while (true) {
+    if (used == bytes.size()) bytes.resize(2 * used);
+    const ssize_t got = read(descriptor, bytes.data() + used, bytes.size() - used);
+    if (got == 0) break;
+    if (got < 0 && errno != EINTR) fail(ExitStatus::MachineFailure, "read", path, errno);
+    if (got > 0) used += got;
+  }
+  bytes.resize(used);
+  return bytes;
+}
+
+bool is_file(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && !S_ISDIR(status.st_mode);
+}
+
+PendingFile::PendingFile(std::string path)
+    : path_(std::move(path)), destination_(follow_links(path_)) {
+  if (path_.empty()) fail_to_write(path_, ENOENT);
+  struct stat existing{};
+  const bool exists = stat(destination_.c_str(), &existing) == 0;
+  if (exists && !S_ISREG(existing.st_mode)) {
+    descriptor_ = open(destination_.c_str(), O_WRONLY | O_CLOEXEC);
+    if (descriptor_ < 0) fail_to_write(path_, errno);
+    return;
+  }
+  const mode_t mode = exists ? existing.st_mode & 0777 : 0666;
+  do {
+    temporary_ = temporary_beside(destination_);
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+  } while (descriptor_ < 0 && errno == EEXIST);
+  if (descriptor_ < 0) fail_to_write(path_, errno);
+}
+
+PendingFile::PendingFile(PendingFile&& other) noexcept
+    : path_(std::move(other.path_)),
+      destination_(std::move(other.destination_)),
+      temporary_(std::exchange(other.temporary_, {})),
+      descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+PendingFile::~PendingFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void PendingFile::append(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail_to_write(path_, errno);
+    if (written > 0) bytes.remove_prefix(written);
+  }
+}
+
+void PendingFile::commit() {
+  if (close(std::exchange(descriptor_, -1)) != 0) fail_to_write(path_, errno);
+  if (temporary_.empty()) return;
+  if (rename(temporary_.c_str(), destination_.c_str()) != 0) fail_to_write(path_, errno);
+  temporary_.clear();
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+  PendingFile file(path);
+  file.append(bytes);
+  file.commit();
+}
+
+}  // namespace kera

@@ -1,0 +1,45 @@
+// Reading files with errors that name the cause, and writing them whole or not at all.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace kera {
+
+/// Throws UserError: BadInput if `path` is missing, unreadable or a folder, MachineFailure if the
+/// device fails.
+std::string read_file(const std::string& path);
+
+/// Whether `path` names something other than a folder.
+bool is_file(const std::string& path);
+
+/// A file that appears at its path, complete, on `commit`, and otherwise leaves no trace. To write
+/// several files together, fill them all and then commit each. Failures throw UserError: BadInput
+/// if the path can never be a file, MachineFailure otherwise.
+///
+/// A device or a pipe, such as /dev/null, cannot be replaced and is written directly.
+class PendingFile {
+ public:
+  explicit PendingFile(std::string path);
+  PendingFile(PendingFile&& other) noexcept;
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+  PendingFile& operator=(PendingFile&&) = delete;
+  ~PendingFile();
+
+  void append(std::string_view bytes);
+  void commit();
+
+ private:
+  std::string path_;
+  /// `path_` with symbolic links followed, so that a link keeps pointing at the new contents.
+  std::string destination_;
+  /// Empty once committed, and when writing directly.
+  std::string temporary_;
+  int descriptor_ = -1;
+};
+
+/// One PendingFile, filled and committed.
+void write_file(const std::string& path, std::string_view bytes);
+
+}  // namespace kera
