@@ -1,0 +1,27 @@
+// What a CPU back end is asked for, and what it gives.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace kera::machine {
+
+struct Options {
+  bool listing = false;
+  /// Proves each register allocation right. Slow: for tests.
+  bool check_allocation = false;
+};
+
+inline constexpr int kImageAlignment = 64;
+
+/// Code, then read-only data. It runs at any address that is a multiple of kImageAlignment.
+struct Image {
+  std::vector<uint8_t> bytes;
+  size_t entry = 0;
+  /// Assembly text, if it was asked for.
+  std::string listing;
+};
+
+}  // namespace kera::machine

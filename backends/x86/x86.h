@@ -1,0 +1,33 @@
+// The x86-64 back end: a pure function from kernels to machine code, at three levels.
+#pragma once
+
+#include <cstdint>
+
+#include "ir/ir.h"
+#include "ir/target.h"
+#include "machine/image.h"
+
+namespace kera::x86 {
+
+enum class Isa : uint8_t {
+  /// SSE2 and nothing later.
+  Sse2,
+  /// Haswell: AVX2, FMA, F16C, BMI1, BMI2, LZCNT and POPCNT.
+  Avx2,
+  /// Those, and AVX-512 F, BW, DQ, VL and CD.
+  Avx512,
+};
+
+constexpr ir::TargetInfo target_info(Isa isa) {
+  switch (isa) {
+    case Isa::Avx512: return {64, 32, true, true};
+    case Isa::Avx2: return {32, 16, true, false};
+    default: return {16, 16, false, false};
+  }
+}
+
+/// The code follows the System V convention and expects the default floating-point mode. No C++
+/// exception may pass through it.
+machine::Image compile(const ir::Program& program, Isa isa, const machine::Options& options = {});
+
+}  // namespace kera::x86

@@ -1,0 +1,66 @@
+#include "runtime/jit/cpu.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+namespace kera::jit {
+namespace {
+
+#ifdef __x86_64__
+
+struct Leaf {
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+};
+
+/// All zeros if the processor has no such leaf.
+Leaf cpuid(unsigned number) {
+  Leaf leaf;
+  __get_cpuid_count(number, 0, &leaf.eax, &leaf.ebx, &leaf.ecx, &leaf.edx);
+  return leaf;
+}
+
+/// The register files that the operating system saves. Faults without OSXSAVE.
+unsigned saved_state() {
+  unsigned low = 0;
+  unsigned high = 0;
+  __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+  return low;
+}
+
+bool has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
+
+std::optional<x86::Isa> detect() {
+  constexpr unsigned kYmmState = 0x06;
+  constexpr unsigned kZmmState = 0xE6;
+  const unsigned extended = cpuid(7).ebx;
+  const bool haswell =
+      has_all(cpuid(1).ecx, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C | bit_POPCNT) &&
+      has_all(extended, bit_AVX2 | bit_BMI | bit_BMI2) &&
+      has_all(cpuid(0x80000001).ecx, bit_LZCNT) && has_all(saved_state(), kYmmState);
+  if (!haswell) return x86::Isa::Sse2;
+  const bool avx512 =
+      has_all(extended, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL | bit_AVX512CD) &&
+      has_all(saved_state(), kZmmState);
+  return avx512 ? x86::Isa::Avx512 : x86::Isa::Avx2;
+}
+
+#else
+
+std::optional<x86::Isa> detect() { return std::nullopt; }
+
+#endif
+
+}  // namespace
+
+std::optional<x86::Isa> best_host_isa() {
+  static const std::optional<x86::Isa> kBest = detect();
+  return kBest;
+}
+
+bool host_supports(x86::Isa isa) {
+  const std::optional<x86::Isa> best = best_host_isa();
+  return best && isa <= *best;
+}
+
+}  // namespace kera::jit
