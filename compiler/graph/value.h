@@ -4,7 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/scalar.h"
@@ -13,6 +16,17 @@
 namespace kera {
 
 using Shape = std::vector<int64_t>;
+
+/// The product of extents that are not negative; nothing if it is beyond i64.
+std::optional<int64_t> element_count(std::span<const int64_t> shape);
+/// "[2, 3]".
+std::string shape_to_string(std::span<const int64_t> shape);
+
+/// Zeroed memory for `count` scalars, aligned and padded to `Array::kAlignment`; on huge pages if
+/// it is large. Throws UserError when memory runs out.
+std::shared_ptr<std::byte> allocate_scalars(ScalarKind kind, int64_t count);
+Bits load_scalar(ScalarKind kind, const std::byte* data, int64_t index);
+void store_scalar(ScalarKind kind, std::byte* data, int64_t index, Bits bits);
 
 /// Row-major scalars. A scalar has an empty shape.
 class Array {
@@ -25,6 +39,8 @@ class Array {
   /// Over memory that `storage` keeps alive and releases.
   Array(ScalarKind kind, Shape shape, std::shared_ptr<std::byte> storage);
   static Array of_scalar(ScalarKind kind, Bits bits);
+  /// The leaf of a str.
+  static Array of_text(std::string_view text);
 
   Array(Array&&) = default;
   Array& operator=(Array&&) = default;
@@ -39,8 +55,11 @@ class Array {
   size_t size_in_bytes() const { return static_cast<size_t>(count_) * byte_size(kind_); }
   std::byte* data() { return storage_.get(); }
   const std::byte* data() const { return storage_.get(); }
-  Bits get(int64_t index) const;
-  void set(int64_t index, Bits bits);
+  Bits get(int64_t index) const { return load_scalar(kind_, data(), index); }
+  void set(int64_t index, Bits bits) { store_scalar(kind_, data(), index, bits); }
+  std::string_view text() const;
+  /// Replaces every NaN by the one NaN.
+  void canonicalize();
 
  private:
   ScalarKind kind_ = ScalarKind::Bool;
