@@ -1,11 +1,11 @@
 // A checked program: its graph, its exports, and the side tables that no fingerprint covers.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <tuple>
+#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "base/source.h"
@@ -16,12 +16,26 @@ namespace kera {
 /// Where nodes were written. `function` is the function that `region` is, or is nested in.
 class Positions {
  public:
+  struct Site {
+    RegionId function;
+    RegionId region;
+    NodeId node;
+    bool operator==(const Site&) const = default;
+  };
+
   /// The first position given for a node stays.
   void record(RegionId function, RegionId region, NodeId node, Position position);
   std::optional<Position> find(RegionId function, RegionId region, NodeId node) const;
+  /// In the order they were recorded.
+  const std::vector<std::pair<Site, Position>>& entries() const { return entries_; }
 
  private:
-  std::map<std::tuple<uint32_t, uint32_t, uint32_t>, Position> positions_;
+  struct SiteHash {
+    size_t operator()(const Site& site) const;
+  };
+
+  std::vector<std::pair<Site, Position>> entries_;
+  std::unordered_map<Site, size_t, SiteHash> index_;
 };
 
 struct Export {

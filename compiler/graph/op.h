@@ -33,6 +33,18 @@ constexpr bool is_elementary(Op op) { return op >= Op::Exp && op <= Op::Pow; }
 constexpr bool is_elementwise(Op op) { return is_scalar_op(op) || is_elementary(op); }
 constexpr bool is_comparison(Op op) { return op >= Op::Eq && op <= Op::Ge; }
 constexpr bool is_reduction(Op op) { return op >= Op::Sum && op <= Op::All; }
+constexpr bool is_branch(Op op) { return op == Op::If || op == Op::IfType; }
+constexpr bool is_loop(Op op) { return op == Op::For || op == Op::While; }
+constexpr bool is_literal(Op op) { return op >= Op::Const && op <= Op::TensorConst; }
+/// These are constants when all their operands are.
+constexpr bool is_aggregate(Op op) {
+  return op == Op::Tuple || op == Op::Zero || op == Op::Variant || op == Op::Stack;
+}
+/// These may give part of their first operand's memory, or all of it in another order.
+constexpr bool is_view(Op op) {
+  return op == Op::Get || op == Op::Payload || op == Op::Index || op == Op::Transpose ||
+         op == Op::Reshape || op == Op::Broadcast || op == Op::Reverse || op == Op::ToSpace;
+}
 
 /// The number of operands of an element-wise operation.
 int arity(Op op);

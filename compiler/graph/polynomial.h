@@ -38,6 +38,8 @@ class Polynomial {
   Polynomial() = default;
   static Polynomial constant(int64_t value);
   static Polynomial variable(uint32_t id);
+  /// The sum of `terms`, whose atoms come from other polynomials, in any order.
+  static Polynomial of_terms(std::vector<Term> terms);
 
   /// Sorted by their factors, with no zero coefficient.
   const std::vector<Term>& terms() const { return terms_; }

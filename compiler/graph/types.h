@@ -5,6 +5,7 @@
 // means the same in any region, and its extents follow from its operands.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -74,6 +75,7 @@ class TypeTable {
   const Type& operator[](TypeId id) const { return types_[id.index]; }
   size_t size() const { return types_.size(); }
 
+  /// Throws LimitExceeded for a type too deep or too large to recurse over.
   TypeId intern(Type type);
   TypeId scalar(ScalarKind kind);
   TypeId str();
@@ -86,14 +88,22 @@ class TypeTable {
 
   /// A tensor's element type; any other type is its own.
   TypeId element_of(TypeId id) const;
+  /// Forgets extents, size arguments and memory spaces.
   TypeId erase(TypeId id);
+  bool is_erased(TypeId id) const { return facts_[id.index].erased == id; }
+  /// Whether `id`, or any part of it, is of this kind.
+  bool contains(TypeId id, TypeKind kind) const {
+    return (facts_[id.index].kinds >> static_cast<int>(kind) & 1) != 0;
+  }
+  /// The highest rank among its leaves.
+  uint32_t leaf_rank(TypeId id) const { return facts_[id.index].leaf_rank; }
   /// Replaces type parameters by `arguments`, and the variables of extents if `size` is given.
   TypeId substitute(TypeId id, std::span<const TypeId> arguments,
                     const std::function<Polynomial(uint32_t)>& size = {});
 
   /// The `shape(T)` of graph/opcodes.def, for a shaped type; its length, for any type.
   std::vector<Polynomial> shape_of(TypeId id) const;
-  size_t shape_length(TypeId id) const;
+  size_t shape_length(TypeId id) const { return facts_[id.index].shape_length; }
   /// Gives an erased type the extents `shape_of` would return.
   TypeId with_shape(TypeId id, std::span<const Polynomial> shape);
   /// Members in order; an enum is its u32 tag, then every variant's payload. The type has no
@@ -105,7 +115,22 @@ class TypeTable {
                         const std::function<std::string(uint32_t)>& size_name = {}) const;
 
  private:
+  struct Facts {
+    /// None until it is asked for, unless the type is its own.
+    TypeId erased;
+    /// A bit for the TypeKind of each part.
+    uint32_t kinds = 0;
+    uint32_t depth = 0;
+    uint32_t leaf_rank = 0;
+    uint64_t size = 0;
+    uint64_t shape_length = 0;
+  };
+
+  Facts derive_facts(const Type& type) const;
+
   std::deque<Type> types_;
+  std::vector<Facts> facts_;
+  std::array<TypeId, kScalarKindCount> scalars_;
   std::unordered_multimap<uint64_t, TypeId> by_hash_;
 };
 
