@@ -44,6 +44,7 @@ enum class Effect : uint8_t { Console, FsRead, FsWrite, Clock, Entropy, Ffi };
 /// Bit `1 << Effect` for each effect.
 using Effects = uint32_t;
 constexpr Effects effect_bit(Effect effect) { return 1U << static_cast<int>(effect); }
+inline constexpr Effects kAllEffects = 2 * effect_bit(Effect::Ffi) - 1;
 
 struct Parameter {
   /// Shaped. Variable k of an extent is parameter k of the region: a size, or a declared i64.

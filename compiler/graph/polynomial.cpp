@@ -145,6 +145,8 @@ Polynomial Polynomial::of_terms(std::vector<Term> terms) {
   return result;
 }
 
+size_t Polynomial::size() const { return size_of(*this); }
+
 std::optional<int64_t> Polynomial::as_constant() const {
   if (terms_.empty()) return 0;
   if (terms_.size() == 1 && terms_[0].factors.empty()) return terms_[0].coefficient;

@@ -43,6 +43,8 @@ class Polynomial {
 
   /// Sorted by their factors, with no zero coefficient.
   const std::vector<Term>& terms() const { return terms_; }
+  /// The number of terms and factors, those inside quotients included.
+  size_t size() const;
   std::optional<int64_t> as_constant() const;
   std::optional<uint32_t> as_variable() const;
   /// Ascending, without repeats, those inside quotients included.

@@ -95,6 +95,8 @@ class TypeTable {
   bool contains(TypeId id, TypeKind kind) const {
     return (facts_[id.index].kinds >> static_cast<int>(kind) & 1) != 0;
   }
+  /// The measure that kMaxTypeSize bounds.
+  size_t part_count(TypeId id) const { return facts_[id.index].size; }
   /// The highest rank among its leaves.
   uint32_t leaf_rank(TypeId id) const { return facts_[id.index].leaf_rank; }
   /// Replaces type parameters by `arguments`, and the variables of extents if `size` is given.
