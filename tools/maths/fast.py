@@ -98,9 +98,5 @@ def sources() -> list[Source]:
         _add_constants(out, kind)
         _add_polynomials(out, kind)
     _add_erf(out)
-    with gmpy2.context(precision=1400):
-        bits = int(gmpy2.floor(2 ** (19 * 64) / gmpy2.const_pi()))
-    words = [bits >> (64 * i) & (2**64 - 1) for i in reversed(range(20))]
-    out.table("1 / pi in base 2^64, from its integer part down.", "INVERSE_PI_WORDS", "u64", words)
     out.constants("pi * 2^62.", "u64", PI_WORD=int(gmpy2.rint(PI * 2**62)))
     return [out]

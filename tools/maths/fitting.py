@@ -13,6 +13,8 @@ Function = Callable[[Real], Real]
 
 gmpy2.get_context().precision = 320
 SAMPLES_PER_COEFFICIENT = 24
+# The width of a coefficient that is held, and applied, as the sum of two f64.
+PAIR = 106
 
 
 def rounded(x: Real, bits: int) -> Real:
@@ -46,20 +48,58 @@ class Sample:
 @dataclass(frozen=True)
 class Polynomial:
     coefficients: list[Real]
-    # The largest weighted error over the samples, with the coefficients as rounded.
-    error: Real
+    # How many of the lowest coefficients are pairs.
+    pairs: int
+    samples: list[Sample]
+
+    def fit_error(self) -> Real:
+        """The largest weighted error in exact arithmetic, with the coefficients as rounded."""
+        return max(abs(evaluate(self.coefficients, s.x) - s.value) * s.weight for s in self.samples)
+
+    def rounding_error(self) -> Real:
+        """Bounds what Horner's rule in f64 and pairs adds to the weighted error.
+
+        A plain step rounds its result, and sees only the high part of an argument that may be off
+        by two roundings.
+        """
+
+        def at(x: Real) -> Real:
+            partial, error = self.coefficients[-1], 0
+            for power in reversed(range(len(self.coefficients) - 1)):
+                product = partial * x
+                partial = product + self.coefficients[power]
+                unit = 2.0**-100 if power < self.pairs else 2.0**-53
+                error = error * abs(x) + unit * (abs(partial) + 2 * abs(product))
+            return error
+
+        return max(at(s.x) * s.weight for s in self.samples)
+
+    def is_dominated(self, power: int) -> bool:
+        """Whether the step that adds this coefficient always ends within a factor of two of it."""
+        rest = self.coefficients[power:]
+        return all(0.51 < evaluate(rest, s.x) / rest[0] < 1.99 for s in self.samples)
 
 
-def _solve(rows: list[list[Real]]) -> list[Real]:
-    """Gauss-Jordan elimination of an augmented matrix."""
-    for column in range(len(rows)):
-        _, best = max((abs(rows[i][column]), i) for i in range(column, len(rows)))
-        rows[column], rows[best] = rows[best], rows[column]
-        pivot = rows[column] = [item / rows[column][column] for item in rows[column]]
-        for i, row in enumerate(rows):
-            if i != column:
-                rows[i] = [a - row[column] * b for a, b in zip(row, pivot, strict=True)]
-    return [row[-1] for row in rows]
+def _divided_differences(xs: list[Real], ys: list[Real]) -> list[Real]:
+    """The coefficients of the interpolating polynomial in Newton's form."""
+    table = list(ys)
+    for order in range(1, len(xs)):
+        for i in range(len(xs) - 1, order - 1, -1):
+            table[i] = (table[i] - table[i - 1]) / (xs[i] - xs[i - order])
+    return table
+
+
+def _level(points: list[Sample]) -> tuple[list[Real], Real]:
+    """The polynomial whose weighted errors at the points are -level, level, -level, ..."""
+    xs = [s.x for s in points]
+    values = _divided_differences(xs, [s.value for s in points])
+    ripple = _divided_differences(xs, [(-1) ** i / s.weight for i, s in enumerate(points)])
+    level = values[-1] / ripple[-1]
+    coefficients: list[Real] = []
+    for i in reversed(range(len(xs) - 1)):
+        raised = [values[i] - level * ripple[i], *coefficients]
+        coefficients = [a - xs[i] * b for a, b in zip(raised, [*coefficients, 0], strict=True)]
+    return coefficients, level
 
 
 def _exchange(points: list[int], errors: list[Real], level: Real) -> list[int]:
@@ -76,19 +116,23 @@ def _exchange(points: list[int], errors: list[Real], level: Real) -> list[int]:
     return [*points[:after], worst, *points[after + 1 :]]
 
 
+def _climb(i: int, errors: list[Real]) -> int:
+    """The peak of the error that is uphill from `i`."""
+    for step in (-1, 1):
+        while 0 <= i + step < len(errors) and errors[i + step] / errors[i] > 1:
+            i += step
+    return i
+
+
 def _remez(samples: list[Sample], terms: int) -> list[Real]:
     """The exchange algorithm over a finite set of points."""
     points = [(len(samples) - 2) * i // terms for i in range(terms + 1)]
     while True:
-        rows = [
-            [*(s.x**k for k in range(terms)), (-1) ** i / s.weight, s.value]
-            for i, s in enumerate(samples[point] for point in points)
-        ]
-        *coefficients, level = _solve(rows)
+        coefficients, level = _level([samples[point] for point in points])
         errors = [(evaluate(coefficients, s.x) - s.value) * s.weight for s in samples]
         if max(map(abs, errors)) <= abs(level) * 1.02:
             return coefficients
-        points = _exchange(points, errors, level)
+        points = [_climb(i, errors) for i in _exchange(points, errors, level)]
 
 
 def _sample(f: Function, weight: Function | None, low: Real, high: Real, n: int) -> list[Sample]:
@@ -130,5 +174,4 @@ def fit(
             for s in samples
         ]
         coefficients.append(rounded(_remez(rest, len(widths) - done)[0], bits))
-    error = max(abs(evaluate(coefficients, s.x) - s.value) * s.weight for s in samples)
-    return Polynomial(coefficients, error)
+    return Polynomial(coefficients, widths.count(PAIR), samples)

@@ -4,10 +4,11 @@ import argparse
 import sys
 from pathlib import Path
 
+import correctly_rounded
 import fast
 
 STDLIB = Path(__file__).resolve().parents[2] / "stdlib"
-FAMILIES = [fast]
+FAMILIES = [fast, correctly_rounded]
 
 
 def main() -> int:

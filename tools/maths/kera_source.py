@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import gmpy2
-from fitting import Polynomial, Real
+from fitting import Function, Polynomial, Real, rounded, split
 
 LINE_WIDTH = 100
 
@@ -17,7 +17,7 @@ def literal(x: Real) -> str:
     if float(x) != x:
         raise ValueError(f"{x} does not fit in an f64")
     if x == int(x) and abs(x) < 1000:
-        return str(float(x))
+        return str(float(int(x)))
     significand, exponent = float(x).hex().split("p")
     return f"{significand.rstrip('0').rstrip('.')}p{int(exponent)}"
 
@@ -33,6 +33,20 @@ def _filled(text: str, prefix: str) -> str:
     )
 
 
+def _nearest_f64(x: Real) -> Real:
+    return rounded(x, 53)
+
+
+def _pair(x: Real) -> str:
+    return f"pair.of({', '.join(map(literal, split(x, 53, 53)))})"
+
+
+def _horner(coefficients: Sequence[Real], kind: str, x: str) -> list[str]:
+    *lower, top = coefficients
+    steps = (f"p = fma(p, {x}, {literal(c)});" for c in reversed(lower))
+    return [f"var p: {kind} = {literal(top)};", *steps]
+
+
 @dataclass
 class Source:
     """One generated file. `path` is relative to stdlib/."""
@@ -40,10 +54,12 @@ class Source:
     path: str
     purpose: str
     items: list[str] = field(default_factory=list)
+    uses_pairs: bool = False
 
     def text(self) -> str:
         header = _filled(f"{self.purpose} Written by tools/maths/generate.py.", "// ")
-        return "\n\n".join([header, *self.items]) + "\n"
+        imports = ["import pair;"] if self.uses_pairs else []
+        return "\n\n".join([header, *imports, *self.items]) + "\n"
 
     def add(self, comment: str, code: str) -> None:
         self.items.append(f"{_filled(comment, '/// ')}\n{code}")
@@ -57,27 +73,47 @@ class Source:
         body = _filled(" ".join(words), "    ")
         self.add(comment, f"pub const {name}: {kind}[{len(words)}] = [\n{body}\n];")
 
-    def matrix(self, comment: str, name: str, rows: Sequence[Sequence[Real]]) -> None:
-        """Rows of f64 that are read together."""
-        lines = (_filled(f"[{', '.join(map(literal, row))}],", "    ") for row in rows)
-        shape = f"f64[{len(rows)}, {len(rows[0])}]"
-        self.add(comment, "\n".join([f"pub const {name}: {shape} = [", *lines, "];"]))
+    def pair(self, comment: str, name: str, x: Real) -> None:
+        self.uses_pairs = True
+        self.add(comment, f"pub const {name}: pair.Pair = {_pair(x)};")
+
+    def pair_table(
+        self, comment: str, name: str, values: Sequence[Real], high: Function = _nearest_f64
+    ) -> None:
+        self.table(comment, f"{name}_HI", "f64", map(high, values))
+        rests = (_nearest_f64(x - high(x)) for x in values)
+        self.table(f"What {name}_HI leaves.", f"{name}_LO", "f64", rests)
 
     def polynomial(
         self, comment: str, name: str, kind: str, polynomial: Polynomial, skip: int = 0
     ) -> None:
         """A function that applies Horner's rule to the coefficients after the first `skip`."""
-        *lower, top = polynomial.coefficients[skip:]
-        steps = [f"    p = fma(p, x, {literal(c)});" for c in reversed(lower[1:])]
-        self.add(
-            f"{comment} Error of the fit: {power_of_two(polynomial.error)}.",
-            "\n".join(
-                [
-                    f"pub fn {name}(x: {kind}) -> {kind} {{",
-                    f"    {'var' if steps else 'let'} p: {kind} = {literal(top)};",
-                    *steps,
-                    f"    fma(p, x, {literal(lower[0])})",
-                    "}",
-                ]
-            ),
+        self._function(
+            f"{comment} The fit errs by {power_of_two(polynomial.fit_error())}.",
+            f"{name}(x: {kind}) -> {kind}",
+            [*_horner(polynomial.coefficients[skip:], kind, "x"), "p"],
         )
+
+    def bounded(self, comment: str, name: str, polynomial: Polynomial) -> None:
+        """As `polynomial` in f64, or in pairs if it has any, with a bound on the whole error."""
+        fitted, rounding = polynomial.fit_error(), polynomial.rounding_error()
+        comment += (
+            f" The relative error is below {power_of_two(fitted + rounding)}:"
+            f" {power_of_two(fitted)} from the fit and {power_of_two(rounding)} from rounding."
+        )
+        coefficients, pairs = polynomial.coefficients, polynomial.pairs
+        if pairs == 0:
+            self._function(
+                comment, f"{name}(x: f64) -> f64", [*_horner(coefficients, "f64", "x"), "p"]
+            )
+            return
+        self.uses_pairs = True
+        body = [*_horner(coefficients[pairs:], "f64", "x.hi"), "var q = pair.single(p);"]
+        for power in reversed(range(pairs)):
+            step = "step" if polynomial.is_dominated(power) else "general_step"
+            body.append(f"q = pair.{step}(x, q, {_pair(coefficients[power])});")
+        self._function(comment, f"{name}(x: pair.Pair) -> pair.Pair", [*body, "q"])
+
+    def _function(self, comment: str, signature: str, body: list[str]) -> None:
+        lines = [f"pub fn {signature} {{", *(f"    {line}" for line in body), "}"]
+        self.add(comment, "\n".join(lines))
