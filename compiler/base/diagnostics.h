@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -18,6 +20,31 @@ enum class Code : uint16_t {
 #include "base/syntax_codes.def"
 #undef KERA_DIAGNOSTIC
 };
+
+struct CodeInfo {
+  Code code;
+  /// The enumerator: "UnterminatedString".
+  std::string_view name;
+  /// "E0004".
+  std::string_view number;
+  /// What `kera check --explain` prints.
+  std::string_view explanation;
+};
+
+/// In the order of the enumeration.
+std::span<const CodeInfo> all_codes();
+inline const CodeInfo& info_of(Code code) { return all_codes()[static_cast<size_t>(code)]; }
+inline std::string_view code_name(Code code) { return info_of(code).name; }
+inline std::string_view code_number(Code code) { return info_of(code).number; }
+
+inline constexpr size_t kCodeCount =
+    std::initializer_list<Code>{
+#define KERA_DIAGNOSTIC(name, code, explanation) Code::name,
+#include "base/check_codes.def"
+#include "base/syntax_codes.def"
+#undef KERA_DIAGNOSTIC
+    }
+        .size();
 
 enum class Severity : uint8_t { Error, Warning };
 
@@ -69,9 +96,15 @@ class Diagnostics {
   }
   size_t count() const { return all_.size(); }
   const std::deque<Diagnostic>& all() const { return all_; }
+  bool has_errors() const;
+  /// Puts all but the earliest `first` in source order.
+  void sort_from(size_t first);
 
  private:
   std::deque<Diagnostic> all_;
 };
+
+/// For a terminal: the message, the source lines with their labels, then the help and the fix.
+std::string render(const SourceMap& sources, const Diagnostic& diagnostic, bool colour = false);
 
 }  // namespace kera

@@ -1,0 +1,140 @@
+#include "syntax/grammar/parser.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace kera::syntax {
+
+Parser::Parser(std::string_view text, std::vector<InputToken> input, FileId file,
+               Diagnostics& diagnostics)
+    : text_(text), input_(std::move(input)), file_(file), diagnostics_(diagnostics) {
+  events_.reserve(3 * input_.size());
+}
+
+std::string_view Parser::text() const {
+  return text_.substr(current().begin, current().end - current().begin);
+}
+
+Span Parser::span_at(size_t index, size_t count) const {
+  return {file_, token(index).begin, token(index + count - 1).end};
+}
+
+Span Parser::gap() const {
+  const uint32_t offset = position_ == 0 ? current().begin : token(position_ - 1).end;
+  return {file_, offset, offset};
+}
+
+void Parser::bump_as(Kind kind, uint32_t count) {
+  events_.push_back({Event::Type::Token, kind, count});
+  position_ += count;
+}
+
+bool Parser::eat(Kind kind) {
+  if (!at(kind)) return false;
+  bump();
+  return true;
+}
+
+bool Parser::eat_contextual(Kind keyword) {
+  if (!at_word(spelling_of(keyword))) return false;
+  bump_as(keyword);
+  return true;
+}
+
+bool Parser::expect(Kind kind) {
+  if (eat(kind)) return true;
+  mismatch(describe(kind), current().starts_line);
+  return false;
+}
+
+Marker Parser::start() {
+  events_.push_back({Event::Type::Start});
+  return {static_cast<uint32_t>(events_.size() - 1)};
+}
+
+Marker Parser::finish(Marker marker, Kind kind) {
+  events_[marker.event].kind = kind;
+  events_.push_back({Event::Type::Finish});
+  return marker;
+}
+
+Marker Parser::precede(Marker child) {
+  const Marker parent = start();
+  events_[child.event].count = parent.event - child.event;
+  return parent;
+}
+
+Diagnostic& Parser::report(Code code, Span span, std::string message) {
+  if (failed_) return unreported_ = {};
+  ++mistakes_;
+  events_.push_back({Event::Type::Error});
+  return diagnostics_.error(code, span, std::move(message));
+}
+
+Diagnostic& Parser::fail(Code code, Span span, std::string message) {
+  if (current().kind == Kind::Unknown) fail_silently();
+  Diagnostic& diagnostic = report(code, span, std::move(message));
+  failed_ = true;
+  return diagnostic;
+}
+
+void Parser::fail_silently() {
+  if (std::exchange(failed_, true)) return;
+  ++mistakes_;
+  events_.push_back({Event::Type::Error});
+}
+
+Diagnostic& Parser::mismatch(std::string_view what, bool at_gap) {
+  const Kind found = current().kind;
+  std::string description = describe(found);
+  if (is_word(found)) {
+    description = fmt::format("{}`{}`", found > Kind::NonFinite ? "the keyword " : "", text());
+  }
+  return fail(Code::UnexpectedToken, at_gap ? gap() : span(),
+              fmt::format("expected {}, found {}", what, description));
+}
+
+Diagnostic& Parser::unexpected(std::string_view what) {
+  return mismatch(what, current().kind == Kind::End);
+}
+
+Diagnostic& Parser::expected(std::string_view what) {
+  const InputToken& next = current();
+  const bool moves_on = is_closer(next.kind) || next.starts_item || next.kind == Kind::End ||
+                        next.kind == Kind::Let || next.kind == Kind::Var;
+  return mismatch(what, next.starts_line && moves_on);
+}
+
+size_t Parser::search(const std::function<bool(size_t)>& stops) const {
+  size_t index = position_;
+  while (!input_[index].is_boundary() && !stops(index)) {
+    const InputToken& passed = input_[index];
+    index = 1 + (is_opener(passed.kind) && passed.is_matched() ? passed.partner : index);
+  }
+  return index;
+}
+
+void Parser::resume_at(size_t index) {
+  failed_ = false;
+  if (index == position_) return;
+  const Marker skipped = start();
+  while (position_ < index) {
+    const Kind kind = current().kind;
+    const bool is_bracket = is_opener(kind) || is_closer(kind);
+    lost_track_ |= kind == Kind::Unknown || (is_bracket && !current().is_matched());
+    bump();
+  }
+  finish(skipped, Kind::Skipped);
+}
+
+Parser::Nesting::Nesting(Parser& parser) : parser_(parser) {
+  if (++parser.depth_ <= kMaxDepth || parser.failed_) return;
+  if (std::exchange(parser.was_too_deep_, true)) parser.fail_silently();
+  parser
+      .fail(Code::NestingTooDeep, parser.span(),
+            fmt::format("this is nested more than {} levels deep", kMaxDepth))
+      .help("name some of the parts with `let`, or move them into functions");
+}
+
+}  // namespace kera::syntax
