@@ -2,6 +2,7 @@
 // fetched once, and each thread reuses one context.
 #include "base/sha3.h"
 
+#include <openssl/crypto.h>
 #include <openssl/evp.h>
 
 #include <charconv>
@@ -61,6 +62,13 @@ Digest Sha3::finish() {
   require(EVP_DigestFinal_ex(context_.get(), out, nullptr) == 1);
   require(EVP_DigestInit_ex2(context_.get(), nullptr, nullptr) == 1);
   return digest;
+}
+
+void start_openssl_lightly() {
+  constexpr uint64_t kSkipped = OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ADD_ALL_CIPHERS |
+                                OPENSSL_INIT_NO_ADD_ALL_DIGESTS |
+                                OPENSSL_INIT_NO_LOAD_CRYPTO_STRINGS;
+  require(OPENSSL_init_crypto(kSkipped, nullptr) == 1);
 }
 
 Digest sha3(std::string_view data) {

@@ -47,4 +47,8 @@ class Sha3 {
 
 Digest sha3(std::string_view data);
 
+/// Makes the first hash quicker by skipping OpenSSL's configuration file and legacy tables. That
+/// holds for the whole process, so it is for a `main`, never for a library.
+void start_openssl_lightly();
+
 }  // namespace kera

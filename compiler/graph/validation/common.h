@@ -41,7 +41,7 @@ class Budget {
   }
 
  private:
-  static constexpr uint64_t kBase = uint64_t{1} << 25;
+  static constexpr uint64_t kBase = uint64_t{1} << 24;
   static constexpr uint64_t kPerNode = 1024;
   uint64_t left_;
 };

@@ -33,7 +33,7 @@ class FunctionChecker {
         signature_(*graph_[function].signature),
         scope_{types_, progress.budget,
                TypeScope(types_, signature_.type_parameters, progress.budget),
-               SymbolTable(progress.budget)} {}
+               SymbolTable(progress.budget), progress.scanned_constants} {}
 
   void check() {
     require((signature_.effects & ~kAllEffects) == 0, "an effect is unknown");
@@ -161,8 +161,9 @@ class FunctionChecker {
 
   Fact check_node(const Node& node, const Form& form, Facts& facts) {
     constexpr uint64_t kStepsPerNode = 8;
-    scope_.budget.spend(kStepsPerNode + node.operands.size() + node.ints.size() +
-                        node.bytes.size() / 64 + types_.shape_length(node.type));
+    const size_t text_size = node.op == Op::TensorConst ? 0 : node.bytes.size();
+    scope_.budget.spend(kStepsPerNode + node.operands.size() + node.ints.size() + text_size / 8 +
+                        types_.shape_length(node.type));
     std::vector<Fact*> operands;
     operands.reserve(node.operands.size());
     for (const NodeId id : node.operands) operands.push_back(&facts[form.places.at(id)]);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "graph/validation/form.h"
@@ -17,6 +18,7 @@ struct Progress {
   TypeTable types;
   Budget budget;
   Forms forms;
+  std::unordered_set<const Node*> scanned_constants;
   /// For each function, the type parameters that end up in the elements of a tensor.
   std::unordered_map<RegionId, std::vector<bool>> stored_parameters;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <unordered_set>
 #include <vector>
 
 #include "graph/validation/extents.h"
@@ -26,6 +27,8 @@ struct Scope {
   Budget& budget;
   TypeScope generics;
   SymbolTable symbols;
+  /// The tensor constants whose elements have been checked, in any function.
+  std::unordered_set<const Node*>& scanned;
 
   void require_same(const Fact& found, const Fact& expected, const char* what);
   void require_same(std::span<const Symbol> found, std::span<const Symbol> expected,

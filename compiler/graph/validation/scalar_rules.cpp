@@ -58,7 +58,8 @@ Fact infer_tensor_const(Rule& rule) {
     axes.push_back(rule.scope.symbols.constant(extent));
   }
   require(size == bytes.size(), "the elements do not fill the shape");
-  for (size_t at = 0; at < bytes.size(); at += width) {
+  const bool is_new = rule.scope.scanned.insert(&rule.node).second;
+  for (size_t at = 0; is_new && at < bytes.size(); at += width) {
     Bits bits = 0;
     for (size_t i = 0; i < width; ++i) bits |= Bits{static_cast<uint8_t>(bytes[at + i])} << (8 * i);
     check_bits(kind, bits);
