@@ -1,0 +1,241 @@
+#include "runtime/data/arguments.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/files.h"
+#include "graph/numbers.h"
+#include "runtime/data/csv.h"
+#include "runtime/data/input_error.h"
+#include "runtime/data/scalar_text.h"
+#include "runtime/data/source.h"
+#include "runtime/data/text.h"
+
+namespace kera {
+namespace {
+
+using namespace data;
+
+bool admits(Bound bound, ScalarKind kind) {
+  const bool is_arithmetic_float = is_float(kind) && !is_storage_float(kind);
+  switch (bound) {
+    case Bound::Num: return is_arithmetic_float || is_integer(kind);
+    case Bound::Float: return is_arithmetic_float;
+    case Bound::Int: return is_integer(kind);
+    default: return true;
+  }
+}
+
+std::string_view describe(Bound bound) {
+  if (bound == Bound::Float) return "f32 or f64";
+  return bound == Bound::Int ? "an integer type" : "an integer type, f32 or f64";
+}
+
+bool is_data_file(const std::string& word) {
+  const std::string extension = extension_of(word);
+  return extension == ".npy" || extension == ".csv" || extension == ".tsv" ||
+         extension == ".json" || extension == ".safetensors";
+}
+
+std::vector<std::string> variable_names(const Export& entry) {
+  std::vector<std::string> names = entry.size_names;
+  names.insert(names.end(), entry.parameter_names.begin(), entry.parameter_names.end());
+  return names;
+}
+
+class Binder {
+ public:
+  Binder(Module& module, const Export& entry, const ArgumentWords& words)
+      : types_(module.graph.types),
+        entry_(entry),
+        signature_(module.graph[entry.function].signature.value()),
+        words_(words),
+        choices_(signature_.type_parameters.size()),
+        sizes_(variable_names(entry)) {}
+
+  Invocation bind() {
+    check_count();
+    for (const std::string& word : words_.sizes) {
+      in_context("--size " + word, [&] { read_size_option(word); });
+    }
+    for (const std::string& word : words_.types) {
+      in_context("--type " + word, [&] { read_type_option(word); });
+    }
+    for_each_argument([&](size_t i, TypeId type) {
+      sources_.push_back(open(i, type));
+      sources_[i]->suggest_types(type, [&](TypeHint hint) { consider(hint, i); });
+    });
+
+    Invocation invocation{.function = entry_.function, .type_arguments = choose_types()};
+    const auto concrete = [&](TypeId type) {
+      return types_.substitute(type, invocation.type_arguments);
+    };
+    for_each_argument([&](size_t i, TypeId type) { measure(i, concrete(type)); });
+    sizes_.solve(signature_.size_count);
+    for (uint32_t size = 0; size < signature_.size_count; ++size) {
+      invocation.sizes.push_back(sizes_.value(size).value());
+    }
+    for_each_argument([&](size_t i, TypeId type) {
+      invocation.arguments.push_back(read(i, concrete(type)));
+      sources_[i].reset();
+    });
+    return invocation;
+  }
+
+ private:
+  /// What is known of a type parameter.
+  struct Choice {
+    std::optional<ScalarKind> stated;
+    std::string origin;
+    std::optional<ScalarKind> resembled;
+  };
+
+  template <typename Action>
+  void for_each_argument(const Action& action) {
+    for (size_t i = 0; i < signature_.parameters.size(); ++i) {
+      const TypeId type = signature_.parameters[i].type;
+      const std::string& word = words_.arguments[i];
+      const std::string file = is_data_file(word) ? fmt::format(" ({})", word) : "";
+      in_context(fmt::format("argument `{}`{}", entry_.parameter_names[i], file),
+                 [&] { action(i, type); });
+    }
+  }
+
+  void check_count() const {
+    const size_t wanted = signature_.parameters.size();
+    if (words_.arguments.size() == wanted) return;
+    const std::string names = wanted == 0 ? "" : " (" + list_of(entry_.parameter_names) + ")";
+    bad_input("`{}` takes {}{}, but was given {}", entry_.name, counted(wanted, "argument"), names,
+              words_.arguments.size());
+  }
+
+  /// The index of NAME, and VALUE, of a word NAME=VALUE.
+  std::pair<uint32_t, std::string_view> split_option(std::string_view word, std::string_view noun,
+                                                     const std::vector<std::string>& names) const {
+    const size_t equals = word.find('=');
+    if (equals == std::string_view::npos) bad_input("expected NAME=VALUE");
+    const auto name = std::ranges::find(names, trimmed(word.substr(0, equals)));
+    if (name == names.end()) {
+      bad_input("`{}` has no such {}{}", entry_.name, noun,
+                names.empty() ? "" : "; it has " + list_of(names));
+    }
+    return {static_cast<uint32_t>(name - names.begin()), trimmed(word.substr(equals + 1))};
+  }
+
+  void read_size_option(std::string_view word) {
+    const auto [size, text] = split_option(word, "size", entry_.size_names);
+    const std::optional<Bits> bits = read_scalar(text, ScalarKind::I64);
+    if (!bits) bad_input("{}", why_not_scalar(text, ScalarKind::I64));
+    const auto value = static_cast<int64_t>(*bits);
+    if (value < 0) bad_input("a size cannot be negative");
+    if (sizes_.value(size).value_or(value) != value) bad_input("that size is given twice");
+    sizes_.set(size, value, "from --size");
+  }
+
+  void read_type_option(std::string_view word) {
+    const auto [parameter, text] = split_option(word, "type parameter", entry_.type_names);
+    const std::optional<ScalarKind> kind = scalar_kind_named(text);
+    if (!kind) bad_input("{} is not a scalar type, such as f32 or i64", excerpt(text));
+    state(parameter, *kind, "--type");
+  }
+
+  void state(uint32_t parameter, ScalarKind kind, std::string origin) {
+    Choice& choice = choices_[parameter];
+    const std::string& name = entry_.type_names[parameter];
+    const Bound bound = signature_.type_parameters[parameter];
+    if (!admits(bound, kind))
+      bad_input("{} must be {}, not {}", name, describe(bound), name_of(kind));
+    if (!choice.stated) choice = {kind, std::move(origin)};
+    if (choice.stated == kind) return;
+    bad_input("it makes {} {}, but {} makes it {}", name, name_of(kind), choice.origin,
+              name_of(choice.stated.value()));
+  }
+
+  void consider(TypeHint hint, size_t argument) {
+    if (hint.is_stated) {
+      state(hint.type_parameter, hint.kind, "`" + entry_.parameter_names[argument] + "`");
+      return;
+    }
+    // One float among integers makes them all floats: bool < i64 < f64.
+    std::optional<ScalarKind>& resembled = choices_[hint.type_parameter].resembled;
+    resembled = std::max(resembled.value_or(hint.kind), hint.kind);
+  }
+
+  std::vector<TypeId> choose_types() {
+    std::vector<TypeId> arguments;
+    for (size_t i = 0; i < choices_.size(); ++i) {
+      const auto& [stated, origin, resembled] = choices_[i];
+      if (!stated && !resembled) {
+        bad_input("the arguments do not determine the type {0}; give it with `--type {0}=...`",
+                  entry_.type_names[i]);
+      }
+      const Bound bound = signature_.type_parameters[i];
+      ScalarKind kind = stated ? *stated : resembled.value();
+      if (!admits(bound, kind)) kind = bound == Bound::Float ? ScalarKind::F64 : ScalarKind::I64;
+      arguments.push_back(types_.scalar(kind));
+    }
+    return arguments;
+  }
+
+  std::unique_ptr<Source> open(size_t i, TypeId type) const {
+    const std::string& word = words_.arguments[i];
+    const std::string& name = entry_.parameter_names[i];
+    if (types_.contains(type, TypeKind::Function)) {
+      bad_input("a function cannot be passed on the command line");
+    }
+    if (types_[type].kind != TypeKind::Str && extension_of(word) == ".npy") {
+      return npy_source(types_, name, read_file(word));
+    }
+    TextPool pool;
+    Literal root = literal_of(word, type, pool);
+    return literal_source(types_, name, std::move(root), std::move(pool));
+  }
+
+  Literal literal_of(const std::string& word, TypeId type, TextPool& pool) const {
+    if (types_[type].kind == TypeKind::Str) return {.kind = Literal::Kind::String, .text = word};
+    const std::string extension = extension_of(word);
+    if (extension == ".safetensors") bad_input("this version does not read .safetensors files");
+    if (is_data_file(word)) {
+      const std::string_view text = pool.keep(decode_text(read_file(word)));
+      if (extension == ".json") return parse_literal(text, pool);
+      return csv_as_literal(types_, type, split_csv(text, pool), pool);
+    }
+    if (!extension.empty() && !natural_kind(word) && is_file(word)) {
+      bad_input("{} is not a .npy, .csv, .tsv or .json file", excerpt(word));
+    }
+    return parse_literal(word, pool);
+  }
+
+  void measure(size_t i, TypeId type) {
+    sources_[i]->measure(type, sizes_);
+    // Later extents may mention an i64 parameter.
+    if (type != types_.scalar(ScalarKind::I64)) return;
+    sizes_.set(signature_.size_count + static_cast<uint32_t>(i),
+               static_cast<int64_t>(read(i, type).leaves[0].get(0)), "an argument");
+  }
+
+  Value read(size_t i, TypeId type) {
+    Value value{types_.erase(type), {}};
+    for (const Leaf& leaf : types_.leaves(type)) {
+      value.leaves.emplace_back(leaf.kind, leaf.is_text ? Shape{0} : sizes_.evaluate(leaf.extents));
+    }
+    sources_[i]->fill(type, value.leaves);
+    return value;
+  }
+
+  TypeTable& types_;
+  const Export& entry_;
+  const Signature& signature_;
+  const ArgumentWords& words_;
+  std::vector<Choice> choices_;
+  Sizes sizes_;
+  std::vector<std::unique_ptr<Source>> sources_;
+};
+
+}  // namespace
+
+Invocation bind_arguments(Module& module, const Export& entry, const ArgumentWords& words) {
+  return Binder(module, entry, words).bind();
+}
+
+}  // namespace kera

@@ -1,0 +1,44 @@
+// NumPy's .npy format. A struct is a structured dtype, and a bf16 two opaque bytes.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graph/value.h"
+
+namespace kera::data {
+
+/// The scalars of one field of a file, or of the whole file if it has no fields.
+struct NpyColumn {
+  /// The names of the fields around it, joined by dots.
+  std::string path;
+  /// As in the header: "<f4".
+  std::string descriptor;
+  /// Nothing if Kera has no such type.
+  std::optional<ScalarKind> kind;
+  /// The file's axes, then the fields' own.
+  Shape shape;
+  /// In bytes, from the start of the file.
+  Shape strides;
+  int64_t start = 0;
+};
+
+/// Throws UserError unless the header is well formed and the data is all there.
+std::vector<NpyColumn> read_npy_header(std::string_view file);
+/// `array` has the column's kind and shape.
+void read_npy_column(std::string_view file, const NpyColumn& column, Array& array);
+
+struct NpyLeaf {
+  /// As `NpyColumn::path`. A tuple's members are `f0`, `f1`, as NumPy names them.
+  std::string path;
+  /// A scalar type or a type parameter.
+  TypeId type;
+};
+
+/// One for each leaf. Throws UserError for a type that the format cannot hold.
+std::vector<NpyLeaf> npy_leaves(const TypeTable& types, TypeId type);
+std::string write_npy(const TypeTable& types, const Value& value);
+
+}  // namespace kera::data

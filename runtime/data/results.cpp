@@ -1,0 +1,121 @@
+#include "runtime/data/results.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "base/files.h"
+#include "graph/format.h"
+#include "runtime/data/csv.h"
+#include "runtime/data/input_error.h"
+#include "runtime/data/npy.h"
+#include "runtime/data/text.h"
+
+namespace kera {
+namespace {
+
+using namespace data;
+
+enum class Format : uint8_t { Npy, Csv, Json };
+
+/// Throws UserError unless the path's format can hold `type`.
+Format format_for(const TypeTable& types, TypeId type, const std::string& path) {
+  return in_context("--out " + path, [&] {
+    const std::string extension = extension_of(path);
+    if (extension == ".json") return Format::Json;
+    if (extension == ".csv") {
+      check_csv_type(types, type);
+      return Format::Csv;
+    }
+    if (extension != ".npy") bad_input("the name must end in .npy, .csv or .json");
+    npy_leaves(types, type);
+    return Format::Npy;
+  });
+}
+
+std::string file_contents(const TypeTable& types, const Value& value, Format format) {
+  switch (format) {
+    case Format::Npy: return write_npy(types, value);
+    case Format::Csv: return write_csv(types, value);
+    default: return format_json(types, value) + "\n";
+  }
+}
+
+/// The results that a returned value of this type makes.
+std::vector<TypeId> returned_types(const TypeTable& types, TypeId type) {
+  return types[type].kind == TypeKind::Tuple ? types[type].members : std::vector{type};
+}
+
+void check_path_count(size_t results, size_t paths) {
+  if (paths == 0 || paths == results) return;
+  bad_input("there must be one --out for each result: {}, but {}", counted(results, "result"),
+            counted(paths, "path"));
+}
+
+}  // namespace
+
+std::vector<Result> flatten_results(const Module& module, const Export& entry,
+                                    std::vector<Value> values) {
+  std::vector<Result> results;
+  if (values.empty()) return results;
+  const TypeTable& types = module.graph.types;
+  auto leaf = std::make_move_iterator(values[0].leaves.begin());
+  for (const TypeId type : returned_types(types, values[0].type)) {
+    const auto end = leaf + std::ssize(types.leaves(type));
+    results.push_back({"", {type, {std::exchange(leaf, end), end}}});
+  }
+  const std::vector<Parameter>& parameters =
+      module.graph[entry.function].signature.value().parameters;
+  size_t next = 1;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    if (parameters[i].passing != Passing::Mutable) continue;
+    results.push_back({entry.parameter_names[i], std::move(values.at(next++))});
+  }
+  return results;
+}
+
+std::string results_as_text(const TypeTable& types, std::span<const Result> results) {
+  std::string text;
+  for (const Result& result : results) {
+    if (!result.name.empty()) text += result.name + " = ";
+    text += format_value(types, result.value) + "\n";
+  }
+  return text;
+}
+
+std::string results_as_json(const TypeTable& types, std::span<const Result> results) {
+  std::string items;
+  for (const Result& result : results) {
+    items += (items.empty() ? "" : ", ") + format_json(types, result.value);
+  }
+  return "[" + items + "]";
+}
+
+void check_output_paths(Module& module, const Export& entry, const Invocation& invocation,
+                        std::span<const std::string> paths) {
+  TypeTable& types = module.graph.types;
+  const Signature& signature = module.graph[entry.function].signature.value();
+  std::vector<TypeId> results = returned_types(types, signature.result);
+  for (const Parameter& parameter : signature.parameters) {
+    if (parameter.passing == Passing::Mutable) results.push_back(parameter.type);
+  }
+  check_path_count(results.size(), paths.size());
+  for (size_t i = 0; i < paths.size(); ++i) {
+    format_for(types, types.substitute(results[i], invocation.type_arguments), paths[i]);
+    if (std::ranges::count(paths, paths[i]) > 1) bad_input("--out {} is given twice", paths[i]);
+  }
+}
+
+void write_results(const TypeTable& types, std::span<const Result> results,
+                   std::span<const std::string> paths) {
+  check_path_count(results.size(), paths.size());
+  std::vector<PendingFile> files;
+  for (size_t i = 0; i < paths.size(); ++i) {
+    const Value& value = results[i].value;
+    const Format format = format_for(types, value.type, paths[i]);
+    files.emplace_back(paths[i]).append(file_contents(types, value, format));
+  }
+  for (PendingFile& file : files) file.commit();
+}
+
+}  // namespace kera
