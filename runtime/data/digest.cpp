@@ -58,7 +58,7 @@ std::string spelling(const TypeTable& types, TypeId id) {
 }
 
 Digest digest_of(const TypeTable& types, const Value& value) {
-  Message message("kera.value.1");
+  Message message("kera.value");
   message.text(spelling(types, value.type));
   for (const Array& leaf : value.leaves) message.array(leaf);
   return message.finish();
@@ -72,7 +72,7 @@ std::string value_digest(const TypeTable& types, const Value& value) {
 
 std::string run_digest(const TypeTable& types, std::span<const Result> results,
                        std::string_view printed, bool trapped) {
-  Message message("kera.run.1");
+  Message message("kera.run");
   message.number(trapped ? 1 : 0);
   message.text(printed);
   message.number(results.size());
