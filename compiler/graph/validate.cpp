@@ -66,23 +66,30 @@ void check_functions(const Graph& graph, std::span<const RegionId> functions) {
   }
 }
 
-}  // namespace
-
-std::optional<std::string> validate(const Module& module, std::span<const RegionId> functions) {
+template <typename Check>
+std::optional<std::string> first_fault(const Module& module, const Check& check) {
   try {
-    check_exports(module);
-    check_functions(module.graph, functions);
+    check();
     return std::nullopt;
   } catch (const Invalid& invalid) {
     return describe(module, invalid);
   }
 }
 
+}  // namespace
+
+std::optional<std::string> validate(const Module& module, std::span<const RegionId> functions) {
+  return first_fault(module, [&] { check_functions(module.graph, functions); });
+}
+
 std::optional<std::string> validate(const Module& module) {
   std::vector<RegionId> functions;
   for (const Export& item : module.exports) functions.push_back(item.function);
   for (const Export& item : module.tests) functions.push_back(item.function);
-  return validate(module, functions);
+  return first_fault(module, [&] {
+    check_exports(module);
+    check_functions(module.graph, functions);
+  });
 }
 
 }  // namespace kera
