@@ -1,0 +1,304 @@
+// Calls of functions, function values and variants; closures; effects.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "check/infer/exhaustive.h"
+#include "check/infer/inference.h"
+
+namespace kera::check {
+namespace {
+
+bool takes_axis(const Builtin& builtin) {
+  return builtin.form == Form::Reduction || builtin.form == Form::Concat ||
+         builtin.form == Form::Reverse;
+}
+
+/// Whether the name can stand for a closure that calls it.
+bool can_be_passed(const Meaning& meaning) {
+  if (meaning.kind == Meaning::BuiltinFunction) {
+    return meaning.builtin->form == Form::Elementwise || meaning.builtin->form == Form::Extremum;
+  }
+  return meaning.is_function() || meaning.kind == Meaning::Scalar ||
+         meaning.kind == Meaning::TypeParameter;
+}
+
+std::string describe_effects(Effects effects) {
+  std::vector<std::string> names;
+  for (size_t i = 0; i < effect_names().size(); ++i) {
+    if ((effects & effect_bit(static_cast<Effect>(i))) != 0) names.emplace_back(effect_names()[i]);
+  }
+  return join(names);
+}
+
+}  // namespace
+
+TypeId Inference::call(ExprId id) {
+  const ast::Expr& node = syntax_[id];
+  const Meaning& callee = unit_.meaning(node.operands[0]);
+  Operands arguments;
+  const Scoped no_axis(axis_, ExprId());
+  bool are_labels_sound = true;
+  for (size_t i = 0; i < node.names.size(); ++i) {
+    const ExprId argument = node.operands[i + 1];
+    const ast::Name& label = node.names[i];
+    if (label.text == "axis" && i + 1 == node.names.size() && callee.builtin != nullptr &&
+        takes_axis(overload(*callee.builtin, i))) {
+      axis_ = argument;
+      continue;
+    }
+    arguments.push_back({argument, unit_.span(argument)});
+    if (label.text.empty() || callee.kind == Meaning::Error) continue;
+    are_labels_sound = false;
+    fail(Code::BadLabel, label.span, fmt::format("this call takes no `{}:`", label.text))
+        .help("the one label is `axis:`, last in a reduction, `concat` or `reverse`");
+  }
+  const TypeId type =
+      are_labels_sound ? apply(node.operands[0], arguments, node.span) : types_.error;
+  for (const Operand& argument : arguments) {
+    if (!argument.type) discard(argument.expr);
+  }
+  return type;
+}
+
+TypeId Inference::apply(ExprId callee, Operands& arguments, Span span) {
+  const Meaning& meaning = unit_.meaning(callee);
+  if (meaning.kind == Meaning::Error) return types_.error;
+  if (meaning.is_function()) return call_item(callee, arguments, span);
+  if (meaning.kind == Meaning::Variant) return call_variant(callee, arguments, span);
+  const std::string name = unit_.quote(unit_.span(callee));
+  if (unit_.instantiation_of(callee) != nullptr) {
+    fail(Code::GenericArguments, unit_.span(callee), "this takes no generic arguments");
+    return types_.error;
+  }
+  if (meaning.kind == Meaning::BuiltinFunction)
+    return call_builtin(*meaning.builtin, arguments, span);
+  if (meaning.kind != Meaning::Scalar && meaning.kind != Meaning::TypeParameter) {
+    return call_value(callee, arguments, span);
+  }
+  if (!require_count(name, 1, 1, arguments.size(), span)) return types_.error;
+  type_of(arguments[0]);
+  const TypeId target =
+      meaning.kind == Meaning::Scalar
+          ? types_.table.scalar(static_cast<ScalarKind>(meaning.index))
+          : types_.table.parameter(meaning.index,
+                                   unit_.entity.signature.type_parameters[meaning.index]);
+  return conversion(target, arguments[0]);
+}
+
+bool Inference::require_count(std::string_view name, size_t least, size_t most, size_t given,
+                              Span span) {
+  if (least <= given && given <= most) return true;
+  const std::string_view qualifier = least == most ? "" : given < least ? "at least " : "at most ";
+  fail(Code::ArgumentCount, span,
+       fmt::format("`{}` takes {}{}, but is given {}", name, qualifier,
+                   counted(given < least ? least : most, "value"), given));
+  return false;
+}
+
+std::optional<std::vector<TypeId>> Inference::instantiate_generics(ExprId head) {
+  const Entity& entity = *unit_.meaning(head).entity;
+  if (!entity.is_usable) return std::nullopt;
+  std::optional<Instance> given;
+  if (const ast::Expr* written = unit_.instantiation_of(head)) {
+    given = reader_.instance(entity, written->arguments, written->span);
+    if (!given) return std::nullopt;
+  }
+  std::vector<TypeId> arguments;
+  for (size_t i = 0; i < entity.signature.type_parameters.size(); ++i) {
+    arguments.push_back(unifier_.fresh(accepted_kinds(entity, i), current_));
+    if (given) {
+      require({.span = unit_.span(head), .type = types_.skeleton(given->types[i])}, arguments[i]);
+    }
+  }
+  if (!arguments.empty()) unit_.type_arguments[head] = arguments;
+  return arguments;
+}
+
+TypeId Inference::substitute(TypeId declared, const std::vector<TypeId>& arguments) {
+  declared = types_.skeleton(declared);
+  if (arguments.empty()) return declared;
+  if (types_.is(declared, TypeKind::Parameter)) return arguments[types_[declared].index];
+  return types_.map_parts(declared, [&](TypeId part) { return substitute(part, arguments); });
+}
+
+TypeId Inference::call_item(ExprId callee, Operands& arguments, Span span) {
+  const Entity& entity = *unit_.meaning(callee).entity;
+  const Signature& signature = entity.signature;
+  const size_t count = signature.parameters.size();
+  if (!entity.is_usable || !require_count(entity.name(), count, count, arguments.size(), span)) {
+    return types_.error;
+  }
+  const std::optional<std::vector<TypeId>> generics = instantiate_generics(callee);
+  if (!generics) return types_.error;
+  require_effects(signature.effects, entity.name(), span);
+  std::vector<Parameter> parameters = signature.parameters;
+  for (Parameter& parameter : parameters) parameter.type = substitute(parameter.type, *generics);
+  const uint32_t rank = pass_all(arguments, parameters, is_liftable(types_, signature));
+  if (std::ranges::any_of(arguments, [&](const Operand& each) { return is_error(each.type); })) {
+    return types_.error;
+  }
+  return types_.table.erased_tensor(substitute(signature.result, *generics), rank);
+}
+
+TypeId Inference::call_value(ExprId callee, Operands& arguments, Span span) {
+  const Meaning& meaning = unit_.meaning(callee);
+  const TypeId type = meaning.kind == Meaning::Local  ? unit_.locals[meaning.index].type
+                      : meaning.kind == Meaning::None ? value(callee)
+                                                      : types_.unit;
+  if (is_error(type)) return types_.error;
+  const std::string name = unit_.quote(unit_.span(callee));
+  if (!types_.is(type, TypeKind::Function)) {
+    Diagnostic& error =
+        fail(Code::NotCallable, unit_.span(callee), fmt::format("`{}` is not a function", name));
+    if (meaning.kind == Meaning::Local) {
+      error.note(unit_.locals[meaning.index].name.span,
+                 "this variable hides any function of the name");
+    } else if (meaning.is_item(ast::ItemKind::Struct)) {
+      error.help(fmt::format("a struct is written `{} {{ field: value }}`", name));
+    }
+    return types_.error;
+  }
+  const Signature signature = signature_of(types_[type]);
+  const size_t count = signature.parameters.size();
+  if (!require_count(name, count, count, arguments.size(), span)) return types_.error;
+  const uint32_t rank = pass_all(arguments, signature.parameters, is_liftable(types_, signature));
+  return types_.table.erased_tensor(signature.result, rank);
+}
+
+TypeId Inference::call_variant(ExprId callee, Operands& arguments, Span span) {
+  const Meaning& meaning = unit_.meaning(callee);
+  const ast::Variant& variant = meaning.entity->item->variants[meaning.index];
+  const size_t count = variant.payload.size();
+  if (!require_count(variant.name.text, count, count, arguments.size(), span)) return types_.error;
+  const std::optional<std::vector<TypeId>> generics = instantiate_generics(callee);
+  if (!generics) return types_.error;
+  const TypeId type = substitute(meaning.entity->type, *generics);
+  std::vector<Parameter> payload;
+  for (const TypeId member : types_[types_[type].members[meaning.index]].members) {
+    payload.push_back({member});
+  }
+  pass_all(arguments, payload, false);
+  return type;
+}
+
+void Inference::prepare(Operand& argument, const Parameter& parameter) {
+  const bool wants_mutable = parameter.passing == Passing::Mutable;
+  const bool is_mutable = argument.expr && syntax_[argument.expr].kind == ExprKind::MutableBorrow;
+  if (is_mutable) {
+    const ExprId place = syntax_[argument.expr].operands[0];
+    argument.type = unit_.facts(place).failed ? give_up() : value(place);
+    if (!wants_mutable) {
+      fail(Code::PassingMismatch, argument.span, "this parameter is not `&mut`")
+          .suggest("drop the `&mut`", argument.span, unit_.program.text_of(unit_.span(place)));
+    }
+    argument.expr = {};
+    return;
+  }
+  type_of(argument, parameter.type);
+  if (!argument.expr && parameter.passing != Passing::Borrow) {
+    fail(Code::PassingMismatch, argument.span,
+         "a function with `&mut` or `own` parameters cannot be passed as a value");
+  } else if (wants_mutable) {
+    fail(Code::PassingMismatch, argument.span,
+         "the callee changes this argument, so it needs `&mut`")
+        .suggest("lend it", argument.span, "&mut " + unit_.program.text_of(argument.span));
+  }
+}
+
+uint32_t Inference::pass_all(Operands& arguments, const std::vector<Parameter>& parameters,
+                             bool may_lift) {
+  uint32_t rank = 0;
+  // Closures go last, so that the other arguments tell them their parameters' types.
+  std::vector<size_t> functions;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    Operand& argument = arguments[i];
+    if (argument.expr && types_.is(parameters[i].type, TypeKind::Function)) {
+      functions.push_back(i);
+      continue;
+    }
+    prepare(argument, parameters[i]);
+    const uint32_t lifted = may_lift ? rank_of(argument) : 0;
+    rank = std::max(rank, lifted);
+    require(argument, types_.table.erased_tensor(parameters[i].type, lifted));
+  }
+  for (const size_t i : functions) {
+    arguments[i].type = unifier_.resolve(parameters[i].type);
+    pass_function(arguments[i].expr, arguments[i].type);
+  }
+  return rank;
+}
+
+void Inference::pass_function(ExprId id, TypeId wanted) {
+  const Meaning& meaning = unit_.meaning(id);
+  const Span span = unit_.span(id);
+  const Scoped current(current_, id);
+  if (syntax_[id].kind == ExprKind::Closure) {
+    closure(id, wanted);
+  } else if (can_be_passed(meaning)) {
+    const Scoped pure(pure_context_, std::string_view("a function that is passed as a value"));
+    const Scoped no_axis(axis_, ExprId());
+    Operands arguments;
+    for (const TypeId member : types_[wanted].members) arguments.push_back({{}, span, member});
+    const TypeId result = arguments.back().type;
+    arguments.pop_back();
+    const TypeId given = apply(id, arguments, span);
+    if (is_error(given)) give_up();
+    require({.span = span, .type = given}, result);
+  } else {
+    const TypeId given =
+        meaning.kind == Meaning::Local ? unit_.locals[meaning.index].type : value(id);
+    if (is_error(given)) give_up();
+    require({.span = span, .type = given}, wanted);
+  }
+  record(id, wanted);
+}
+
+void Inference::closure(ExprId id, TypeId wanted) {
+  const ast::Expr& node = syntax_[id];
+  std::vector<TypeId> members = types_[wanted].members;
+  if (members.size() != node.patterns.size() + 1) {
+    fail(Code::ArgumentCount, node.span,
+         fmt::format("this closure has {}, but {} is expected",
+                     counted(node.patterns.size(), "parameter"), unifier_.describe(wanted)));
+    members.assign(node.patterns.size() + 1, types_.error);
+  }
+  const auto agree = [&](ast::TypeId written, TypeId type) {
+    if (written) require({.span = syntax_[written].span, .type = annotation(written)}, type);
+  };
+  for (size_t i = 0; i < node.patterns.size(); ++i) {
+    agree(node.types[i], members[i]);
+    pattern(node.patterns[i], members[i]);
+    if (!unit_.facts(current_).failed && find_unmatched(unit_, {&node.patterns[i], 1}).unmatched) {
+      fail(Code::NotExhaustive, syntax_[node.patterns[i]].span, "this pattern may not match");
+    }
+  }
+  agree(node.type, members.back());
+  const Scoped pure(pure_context_, std::string_view("a closure"));
+  const Scoped result(result_, members.back());
+  expect(node.operands[0], result_);
+}
+
+void Inference::require_effects(Effects effects, std::string_view callee, Span span) {
+  if (effects == 0) return;
+  Effects& declared = unit_.entity.signature.effects;
+  if (!pure_context_.empty()) {
+    unit_.error(Code::ForbiddenEffect, span, fmt::format("{} cannot have effects", pure_context_))
+        .label(fmt::format("`{}` uses {}", callee, describe_effects(effects)));
+  } else if (unit_.item.kind == ast::ItemKind::Test) {
+    declared |= effects;
+  } else if (const Effects missing = effects & ~declared; missing != 0) {
+    const std::vector<ast::Name>& written = unit_.item.effects;
+    const uint32_t at =
+        written.empty() ? unit_.span(unit_.item.body).begin : written.back().span.end;
+    const std::string names = describe_effects(missing);
+    unit_
+        .error(Code::UndeclaredEffect, span,
+               fmt::format("`{}` uses {}, which `{}` does not declare", callee, names,
+                           unit_.item.name.text))
+        .suggest("declare it", {span.file, at, at},
+                 written.empty() ? "uses " + names + " " : ", " + names);
+  }
+}
+
+}  // namespace kera::check

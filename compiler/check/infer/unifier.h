@@ -1,0 +1,56 @@
+// Inference variables: the types of literals, and of type arguments, until their uses decide them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "check/unit.h"
+
+namespace kera::check {
+
+class Unifier {
+ public:
+  struct Variable {
+    KindSet kinds = 0;
+    /// A literal has this type, so it has a default.
+    bool is_literal = false;
+    ExprId origin;
+    TypeId bound_to;
+  };
+
+  explicit Unifier(Unit& unit);
+
+  /// What each type parameter may be, given the `if T is` around the current expression.
+  std::vector<KindSet> possible;
+
+  TypeId fresh(KindSet kinds, ExprId origin, bool is_literal = false);
+  size_t variable_count() const { return variables_.size(); }
+  /// The variable that `type` still is; null if it is known.
+  Variable* open_variable(TypeId type);
+  /// With everything that is known filled in.
+  TypeId resolve(TypeId type);
+
+  /// These fail quietly. An error type goes with everything.
+  bool unify(TypeId a, TypeId b);
+  bool narrow(TypeId type, KindSet kinds);
+  /// Makes the variables in `type` errors, so that nothing more is said of them.
+  void poison(TypeId type);
+
+  KindSet kinds(TypeId type);
+  /// The scalar that `type` is, or is known to be here.
+  std::optional<ScalarKind> scalar(TypeId type);
+  /// In backticks.
+  std::string describe(TypeId type);
+
+ private:
+  TypeId follow(TypeId type);
+  TypeId known_here(TypeId type);
+  bool bind(uint32_t number, TypeId type);
+  bool occurs(TypeId variable, TypeId type);
+
+  Unit& unit_;
+  TypeView& types_;
+  std::vector<Variable> variables_;
+};
+
+}  // namespace kera::check
