@@ -5,6 +5,7 @@ option(KERA_BUILD_TESTS "Build the tests" ON)
 
 include(cmake/toolchain.cmake)
 include(cmake/layers.cmake)
+include(cmake/stdlib.cmake)
 
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(fmt REQUIRED)
@@ -37,5 +38,9 @@ kera_layer(backends/x86 USES machine)
 
 kera_layer(runtime USES check kernel keg interp x86 Threads::Threads
            PRIVATE nlohmann_json::nlohmann_json)
+kera_embed_stdlib(runtime)
 
-include(cli/cli.cmake OPTIONAL)
+include(cli/cli.cmake)
+if(KERA_BUILD_TESTS)
+  include(tests/execution/execution.cmake OPTIONAL)
+endif()

@@ -1,14 +1,21 @@
-# kera_layer(FOLDER [USES ...] [PRIVATE ...] [TEST_USES ...])
-#
-# Builds FOLDER as a library named after its last component, and tests/NAME/*.cpp as NAME_test.
-# Each layer has an include root of its own that holds one link to its folder, so
-# `#include "graph/types.h"` compiles only in a layer that uses `graph`.
-function(kera_layer folder)
-  cmake_parse_arguments(arg "" "" "USES;PRIVATE;TEST_USES" ${ARGN})
+# Sets RESULT to a new include root that holds one link to FOLDER.
+function(kera_include_root folder result)
   get_filename_component(name ${folder} NAME)
   set(root ${PROJECT_BINARY_DIR}/include/${name})
   file(MAKE_DIRECTORY ${root})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${root}/${name} SYMBOLIC)
+  set(${result} ${root} PARENT_SCOPE)
+endfunction()
+
+# kera_layer(FOLDER [USES ...] [PRIVATE ...] [TEST_USES ...])
+#
+# Builds FOLDER as a library named after its last component, and tests/NAME/*.cpp as NAME_test.
+# Each layer has an include root of its own, so
+# `#include "graph/types.h"` compiles only in a layer that uses `graph`.
+function(kera_layer folder)
+  cmake_parse_arguments(arg "" "" "USES;PRIVATE;TEST_USES" ${ARGN})
+  get_filename_component(name ${folder} NAME)
+  kera_include_root(${folder} root)
 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
   if(NOT sources)

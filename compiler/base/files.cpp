@@ -28,12 +28,6 @@ namespace {
   fail(bad_path ? ExitStatus::BadInput : ExitStatus::MachineFailure, "write", path, cause);
 }
 
-std::string follow_links(const std::string& path) {
-  const std::unique_ptr<char, decltype(&std::free)> real(realpath(path.c_str(), nullptr),
-                                                         &std::free);
-  return real ? real.get() : path;
-}
-
 /// In the destination's folder, because a rename is atomic only within one file system.
 std::string temporary_beside(const std::string& destination) {
   static std::atomic<unsigned> serial{0};
@@ -66,13 +60,19 @@ std::string read_file(const std::string& path) {
   return bytes;
 }
 
+std::string real_path(const std::string& path) {
+  const std::unique_ptr<char, decltype(&std::free)> real(realpath(path.c_str(), nullptr),
+                                                         &std::free);
+  return real ? real.get() : path;
+}
+
 bool is_file(const std::string& path) {
   struct stat status{};
   return stat(path.c_str(), &status) == 0 && !S_ISDIR(status.st_mode);
 }
 
 PendingFile::PendingFile(std::string path)
-    : path_(std::move(path)), destination_(follow_links(path_)) {
+    : path_(std::move(path)), destination_(real_path(path_)) {
   if (path_.empty()) fail_to_write(path_, ENOENT);
   struct stat existing{};
   const bool exists = stat(destination_.c_str(), &existing) == 0;

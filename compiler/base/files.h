@@ -10,6 +10,9 @@ namespace kera {
 /// device fails.
 std::string read_file(const std::string& path);
 
+/// Absolute and with symbolic links followed; `path` itself if it does not exist.
+std::string real_path(const std::string& path);
+
 /// Whether `path` names something other than a folder.
 bool is_file(const std::string& path);
 

@@ -44,7 +44,8 @@ std::string normalise_name(std::string_view name) {
       utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(name.data()), std::ssize(name), &bytes,
                    static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
   const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(bytes, &std::free);
-  if (length < 0) throw std::bad_alloc();
+  if (length == UTF8PROC_ERROR_NOMEM) throw std::bad_alloc();
+  if (length < 0) return std::string(name);
   return {reinterpret_cast<const char*>(bytes), static_cast<size_t>(length)};
 }
 

@@ -11,7 +11,7 @@ bool starts_name(char32_t c);
 /// Also a digit, a combining mark or connecting punctuation.
 bool continues_name(char32_t c);
 
-/// `name`, which is valid UTF-8, in NFC.
+/// `name` in NFC; unchanged if it is not valid UTF-8.
 std::string normalise_name(std::string_view name);
 
 }  // namespace kera::syntax

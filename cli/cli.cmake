@@ -1,0 +1,11 @@
+# The `kera` program, left at the top of the build folder.
+find_package(CLI11 REQUIRED)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
+add_executable(kera ${cli_sources})
+kera_include_root(cli cli_root)
+target_include_directories(kera PRIVATE ${cli_root})
+target_link_libraries(kera PRIVATE runtime CLI11::CLI11)
+# Optimising CLI11 takes the compiler far longer than it would ever save.
+set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/command_line.cpp PROPERTIES
+                            COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS KERA_VERSION="${PROJECT_VERSION}")

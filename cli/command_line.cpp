@@ -1,0 +1,206 @@
+// Reads the command line. CLI11 is slow to compile, so no other file includes it.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+
+#include "cli/commands.h"
+#include "cli/report.h"
+#include "runtime/driver/stdlib.h"
+
+namespace kera::cli {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+/// CLI11 would take `-inf` for options and split `[1, 2]` as a list, so every word that is not an
+/// option reaches it behind this byte.
+constexpr char kShield = '\x01';
+
+bool is_option(std::string_view word) {
+  constexpr std::string_view kStartsOfNumbers = "0123456789.iInN";
+  return word.size() > 1 && word[0] == '-' && kStartsOfNumbers.find(word[1]) == std::string::npos;
+}
+
+/// In reverse, as CLI11 wants them.
+std::vector<std::string> shielded(std::span<const std::string> words) {
+  std::vector<std::string> result;
+  bool options_ended = false;
+  for (const std::string& word : words) {
+    if (word == "--" && !options_ended) {
+      options_ended = true;
+    } else {
+      result.push_back(is_option(word) && !options_ended ? word : kShield + word);
+    }
+  }
+  std::ranges::reverse(result);
+  return result;
+}
+
+std::string unshielded(const std::string& word) {
+  return word.starts_with(kShield) ? word.substr(1) : word;
+}
+
+[[noreturn]] void bad_usage(const std::string& message) {
+  throw UserError(ExitStatus::BadInput, message);
+}
+
+int integer_between(const std::string& word, int lowest, int highest, std::string_view option) {
+  int value = 0;
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+  if (error != std::errc() || end != word.data() + word.size() || value < lowest ||
+      value > highest) {
+    bad_usage(
+        fmt::format("{} takes a number from {} to {}, not '{}'", option, lowest, highest, word));
+  }
+  return value;
+}
+
+class Reader {
+ public:
+  Reader(const Command& command, Options& options)
+      : app_(std::string(command.summary), fmt::format("kera {}", command.name)),
+        options_(options) {
+    app_.get_formatter()->column_width(28);
+    add_positionals(command.takes);
+    add_options(command.takes);
+    if ((command.takes & Compiling) != 0) add_compile_options();
+    app_.add_flag("--json", options.json, "print one JSON document");
+  }
+
+  /// False if help was asked for.
+  bool read(std::span<const std::string> words) {
+    try {
+      app_.parse(shielded(words));
+      return true;
+    } catch (const CLI::CallForHelp&) {
+      write_output(app_.help());
+      return false;
+    } catch (const CLI::ParseError& error) {
+      std::string message = error.what();
+      std::erase(message, kShield);
+      bad_usage(fmt::format("{}; see `{} --help`", message, app_.get_name()));
+    }
+  }
+
+ private:
+  using Setter = std::function<void(std::string)>;
+
+  /// `set` is given each value of the option, which may appear once.
+  CLI::Option* add(const char* name, const char* value, const char* help, Setter set) {
+    auto each = [set = std::move(set)](const CLI::results_t& words) {
+      for (const std::string& word : words) set(unshielded(word));
+      return true;
+    };
+    return app_.add_option(name, std::move(each), help)->type_name(value);
+  }
+  template <typename Text>
+  CLI::Option* add_text(const char* name, const char* value, const char* help, Text& text) {
+    return add(name, value, help, [&text](std::string word) { text = std::move(word); });
+  }
+  CLI::Option* add_repeated(const char* name, const char* value, const char* help,
+                            std::vector<std::string>& all) {
+    return add(name, value, help, [&all](std::string word) { all.push_back(std::move(word)); })
+        ->take_all();
+  }
+  void add_rest(const char* name, const char* help, std::vector<std::string>& all) {
+    add_repeated(name, "", help, all)->expected(0, -1)->allow_extra_args();
+  }
+
+  void add_positionals(unsigned takes) {
+    if ((takes & File) != 0) {
+      add_text("FILE", "", "a .kera source or a .keg", options_.file)->required();
+    }
+    if ((takes & Folder) != 0) add_text("FOLDER", "", "where to put it", options_.file)->required();
+    if ((takes & Files) != 0) add_rest("PATH", "files, or folders to search", options_.files);
+    if ((takes & Arguments) != 0) {
+      add_rest("ARG", "a JSON literal, or a .npy, .csv, .json or .safetensors file",
+               options_.words.arguments);
+    }
+  }
+
+  void add_options(unsigned takes) {
+    if ((takes & Entry) != 0) add_text("--entry", "NAME", "the `pub fn` to use", options_.entry);
+    if ((takes & Arguments) != 0) {
+      add_repeated("--size", "N=64", "a size that no argument gives", options_.words.sizes);
+      add_repeated("--type", "T=f32", "a type that no argument gives", options_.words.types);
+    }
+    if ((takes & Results) != 0) {
+      add_repeated("--out", "PATH", "write a result to a file; once for each", options_.outputs);
+      app_.add_flag("--digest", options_.digest, "print the run's digest");
+    }
+    if ((takes & Output) != 0) {
+      add("-o,--out", "PATH", "the file to write", [this](std::string path) {
+        options_.outputs = {std::move(path)};
+      })->required();
+    }
+    if ((takes & Expect) != 0) {
+      add_text("--expect", "FINGERPRINT", "fail unless the module or the entry has it",
+               options_.expect);
+    }
+    if ((takes & Explain) != 0) {
+      add_text("--explain", "CODE", "describe an error code", options_.explain);
+    }
+    if ((takes & Filter) != 0) {
+      add_text("--filter", "TEXT", "only tests whose name contains it", options_.filter);
+    }
+  }
+
+  void add_compile_options() {
+    CompileOptions& compile = options_.compile;
+    add("--target", "T", "see `kera targets`; default native", [this](std::string name) {
+      options_.compile.target = std::move(name);
+      options_.has_target = true;
+    })->take_last();
+    add("-O", "0..3", "effort spent on speed; default -O2", [&](const std::string& word) {
+      compile.level = integer_between(word, 0, 3, "-O");
+    })->take_last();
+    add("--threads", "N", "default: the cores this process may use", [&](const std::string& word) {
+      compile.threads = integer_between(word, 1, kMostThreads, "--threads");
+    })->take_last();
+    add_repeated("--print-after", "PASS", "print the IR after a pass, or after `all`",
+                 compile.print_after);
+  }
+
+  CLI::App app_;
+  Options& options_;
+};
+
+std::string overview() {
+  std::string text = "Usage: kera COMMAND [OPTIONS]\n\nCommands:\n";
+  for (const Command& command : all_commands()) {
+    text += fmt::format("  {:<13}{}\n", command.name, command.summary);
+  }
+  return text + "\n`kera COMMAND --help` lists a command's options.\n";
+}
+
+std::string version() {
+  const std::string_view folder = stdlib_override_folder();
+  return fmt::format("kera {}{}{}\n", KERA_VERSION, folder.empty() ? "" : ", reading std from ",
+                     folder);
+}
+
+}  // namespace
+
+const Command* parse_command_line(std::span<const std::string> words, Options& options) {
+  if (words.empty()) {
+    write_error(overview());
+    bad_usage("no command was given");
+  }
+  const std::string& first = words.front();
+  if (first == "help" && words.size() == 2) {
+    return parse_command_line(std::vector<std::string>{words[1], "--help"}, options);
+  }
+  if (first == "help" || first == "--help" || first == "-h" || first == "--version") {
+    write_output(first == "--version" ? version() : overview());
+    return nullptr;
+  }
+  const auto command = std::ranges::find(all_commands(), first, &Command::name);
+  if (command == all_commands().end()) {
+    bad_usage(fmt::format("there is no command '{}'; `kera --help` lists them", first));
+  }
+  return Reader(*command, options).read(words.subspan(1)) ? &*command : nullptr;
+}
+
+}  // namespace kera::cli

@@ -1,0 +1,74 @@
+// The commands of `kera`, and the options that the command line gives them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "runtime/data/arguments.h"
+#include "runtime/executable.h"
+
+namespace kera::cli {
+
+struct Options {
+  std::string file;
+  /// For the commands that take any number of files.
+  std::vector<std::string> files;
+  std::optional<std::string> entry;
+  ArgumentWords words;
+  CompileOptions compile;
+  bool has_target = false;
+  /// `--out`, or the one `-o` of `build`.
+  std::vector<std::string> outputs;
+  std::optional<std::string> expect;
+  std::optional<std::string> explain;
+  std::string filter;
+  bool digest = false;
+  bool json = false;
+
+  std::string entry_name() const { return entry.value_or("main"); }
+};
+
+/// The groups of options that a command may take.
+enum Takes : uint16_t {
+  File = 1 << 0,
+  Files = 1 << 1,
+  Folder = 1 << 2,
+  Entry = 1 << 3,
+  Arguments = 1 << 4,
+  Compiling = 1 << 5,
+  Results = 1 << 6,
+  Output = 1 << 7,
+  Expect = 1 << 8,
+  Explain = 1 << 9,
+  Filter = 1 << 10,
+};
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  unsigned takes;
+  ExitStatus (*run)(const Options&);
+};
+
+std::span<const Command> all_commands();
+
+/// Null if the words only asked for help or the version, which has then been printed. Throws
+/// UserError for bad usage.
+const Command* parse_command_line(std::span<const std::string> words, Options& options);
+
+ExitStatus run(const Options& options);
+ExitStatus bench(const Options& options);
+ExitStatus check(const Options& options);
+ExitStatus build(const Options& options);
+ExitStatus fingerprint(const Options& options);
+ExitStatus verify(const Options& options);
+ExitStatus test(const Options& options);
+ExitStatus create_project(const Options& options);
+ExitStatus targets(const Options& options);
+
+}  // namespace kera::cli

@@ -1,0 +1,99 @@
+// The commands about what a program is: `fingerprint`, `verify` and `build`.
+#include "cli/identity.h"
+
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "cli/report.h"
+#include "graph/fingerprint.h"
+#include "keg/keg.h"
+#include "runtime/targets.h"
+
+namespace kera::cli {
+
+void require_expected(Program& program, const Options& options) {
+  const Module& module = program.module();
+  const Export* entry = options.entry ? &program.entry(*options.entry) : module.find_export("main");
+  if (!options.expect) return;
+  const std::optional<Digest> expected = Digest::from_hex(*options.expect);
+  if (!expected) {
+    throw UserError(ExitStatus::BadInput,
+                    fmt::format("--expect takes 64 hexadecimal digits, not '{}'", *options.expect));
+  }
+  const Digest of_module = kera::fingerprint(module);
+  if (of_module == *expected) return;
+  std::string found =
+      fmt::format("\n  {}  expected\n  {}  the module", expected->hex(), of_module.hex());
+  if (entry != nullptr) {
+    const Digest of_entry = kera::fingerprint(module.graph, entry->function);
+    if (of_entry == *expected) return;
+    found += fmt::format("\n  {}  `{}`", of_entry.hex(), entry->name);
+  }
+  throw UserError(ExitStatus::Rejected, fmt::format("'{}' does not have the expected fingerprint{}",
+                                                    program.path(), found));
+}
+
+ExitStatus fingerprint(const Options& options) {
+  target_named(options.compile.target);
+  Program program(options.file);
+  if (!is_accepted(program, options)) return ExitStatus::Rejected;
+  const Module& module = program.module();
+  const Digest digest =
+      options.entry ? kera::fingerprint(module.graph, program.entry(*options.entry).function)
+                    : kera::fingerprint(module);
+  if (options.json) {
+    write_json(JsonObject().add("fingerprint", digest.hex()));
+  } else {
+    write_output(digest.hex() + "\n");
+  }
+  return ExitStatus::Success;
+}
+
+ExitStatus verify(const Options& options) {
+  // Loading a .keg is what checks its hashes.
+  Program program(options.file);
+  if (!is_accepted(program, options)) return ExitStatus::Rejected;
+  require_expected(program, options);
+
+  const Module& module = program.module();
+  const std::string of_module = kera::fingerprint(module).hex();
+  std::string text = fmt::format("verified {}\n{}  the module\n", options.file, of_module);
+  JsonObject exports;
+  for (const Export& each : module.exports) {
+    const std::string digest = kera::fingerprint(module.graph, each.function).hex();
+    text += fmt::format("{}  {}\n", digest, each.name);
+    exports.add(each.name, digest);
+  }
+  if (options.json) {
+    write_json(JsonObject().add("fingerprint", of_module).add("exports", exports));
+  } else {
+    write_output(text);
+  }
+  return ExitStatus::Success;
+}
+
+ExitStatus build(const Options& options) {
+  if (options.has_target) {
+    throw UserError(ExitStatus::TargetUnavailable,
+                    fmt::format("this build cannot write a file for the target '{}'; without "
+                                "--target it writes a .keg, which runs on any",
+                                target_named(options.compile.target).name));
+  }
+  const std::string& output = options.outputs.front();
+  if (output.ends_with(".kera") || real_path(output) == real_path(options.file)) {
+    throw UserError(ExitStatus::BadInput,
+                    fmt::format("'{}' would replace a source; give -o a new .keg", output));
+  }
+  Program program(options.file);
+  if (!is_accepted(program, options)) return ExitStatus::Rejected;
+  Module& module = program.module();
+  if (options.entry) module.exports = {program.entry(*options.entry)};
+  write_file(output, write_keg(module));
+  if (options.json) {
+    write_json(
+        JsonObject().add("output", output).add("fingerprint", kera::fingerprint(module).hex()));
+  }
+  return ExitStatus::Success;
+}
+
+}  // namespace kera::cli

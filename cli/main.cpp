@@ -1,0 +1,70 @@
+// Picks the command, and turns every way of failing into a message and an exit status.
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <new>
+
+#include "cli/commands.h"
+#include "cli/json.h"
+#include "cli/report.h"
+#include "runtime/driver/large_stack.h"
+
+namespace kera::cli {
+namespace {
+
+constexpr auto kCommands = std::to_array<Command>({
+    {"run", "compile and run a function, and print its results",
+     File | Entry | Arguments | Compiling | Results | Expect, run},
+    {"bench", "time calls of a function", File | Entry | Arguments | Compiling, bench},
+    {"check", "report errors, and do nothing else", Files | Explain, check},
+    {"test", "run the test blocks of files and folders", Files | Compiling | Filter, test},
+    {"build", "write a .keg", File | Entry | Compiling | Output, build},
+    {"fingerprint", "print the fingerprint of a module or a function", File | Entry | Compiling,
+     fingerprint},
+    {"verify", "check every hash of a file", File | Entry | Expect, verify},
+    {"targets", "list the targets, and say which can run here", 0, targets},
+    {"new", "start a project in a new folder", Folder, create_project},
+});
+
+ExitStatus failure(bool json, ExitStatus status, const std::string& message) {
+  write_error("error: " + message + "\n");
+  if (json) {
+    const Json error = JsonObject().add("status", static_cast<int>(status)).add("message", message);
+    // Not `write_output`, whose failure may be the one being reported.
+    std::puts(Json(JsonObject().add("error", error)).text().c_str());
+  }
+  return status;
+}
+
+ExitStatus execute(const std::vector<std::string>& words) {
+  // Looked for by hand, so that a usage error is JSON too.
+  const auto options_end = std::ranges::find(words, "--");
+  const bool json = std::find(words.begin(), options_end, "--json") != options_end;
+  try {
+    ExitStatus status = ExitStatus::Success;
+    Options options;
+    if (const Command* command = parse_command_line(words, options)) {
+      run_on_large_stack([&] { status = command->run(options); });
+    }
+    return status;
+  } catch (const UserError& error) {
+    return failure(json, error.status(), error.what());
+  } catch (const std::bad_alloc&) {
+    return failure(json, ExitStatus::MachineFailure, "out of memory");
+  } catch (const std::exception& error) {
+    return failure(json, ExitStatus::Bug, std::string("this is a bug in Kera: ") + error.what());
+  }
+}
+
+}  // namespace
+
+std::span<const Command> all_commands() { return kCommands; }
+
+}  // namespace kera::cli
+
+int main(int count, char** words) {
+  // A write beyond the file size limit then fails like any other, and is cleaned up.
+  std::signal(SIGXFSZ, SIG_IGN);
+  return static_cast<int>(kera::cli::execute({words + std::min(count, 1), words + count}));
+}

@@ -1,0 +1,113 @@
+#include "cli/report.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <system_error>
+
+namespace kera::cli {
+namespace {
+
+/// Of one program, as text; JSON has them all.
+constexpr size_t kMostShown = 100;
+
+bool errors_are_coloured() {
+  const char* no_colour = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  return isatty(STDERR_FILENO) != 0 && (no_colour == nullptr || *no_colour == '\0') &&
+         terminal != nullptr && std::string_view(terminal) != "dumb";
+}
+
+JsonObject& add_place(JsonObject& object, const SourceMap& sources, Span span) {
+  if (!span.file) return object;
+  const SourceFile& file = sources[span.file];
+  return object.add("file", file.path)
+      .add("line", file.line_of(span.begin))
+      .add("column", file.column_of(span.begin))
+      .add("end_line", file.line_of(span.end))
+      .add("end_column", file.column_of(span.end));
+}
+
+Json to_json(const SourceMap& sources, const Diagnostic& diagnostic) {
+  JsonObject object;
+  object.add("severity", diagnostic.severity == Severity::Error ? "error" : "warning")
+      .add("code", code_number(diagnostic.code))
+      .add("message", diagnostic.message);
+  add_place(object, sources, diagnostic.span);
+  if (!diagnostic.caption.empty()) object.add("label", diagnostic.caption);
+  std::vector<Json> notes;
+  notes.reserve(diagnostic.notes.size());
+  for (const Label& note : diagnostic.notes) {
+    notes.push_back(add_place(JsonObject().add("message", note.text), sources, note.span));
+  }
+  object.add("notes", notes);
+  if (!diagnostic.advice.empty()) object.add("help", diagnostic.advice);
+  if (const std::optional<Fix>& fix = diagnostic.fix) {
+    JsonObject edit;
+    edit.add("title", fix->title).add("replacement", fix->replacement);
+    object.add("fix", add_place(edit, sources, fix->span));
+  }
+  return object;
+}
+
+}  // namespace
+
+void write_output(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) {
+    return;
+  }
+  throw UserError(ExitStatus::MachineFailure,
+                  "cannot write to standard output: " + std::generic_category().message(errno));
+}
+
+void write_json(const Json& document) { write_output(document.text() + "\n"); }
+
+void write_error(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+void DiagnosticReport::add(const Program& program) {
+  const std::deque<Diagnostic>& all = program.diagnostics().all();
+  const size_t shown = json_ ? all.size() : std::min(all.size(), kMostShown);
+  for (size_t i = 0; i < shown; ++i) {
+    Json item = to_json(program.sources(), all[i]);
+    if (!seen_.insert(item.text()).second) continue;
+    items_.push_back(std::move(item));
+    if (!json_) write_error(render(program.sources(), all[i], errors_are_coloured()) + "\n");
+  }
+  if (shown < all.size()) {
+    write_error(fmt::format("and {} more; --json lists them all\n", all.size() - shown));
+  }
+}
+
+bool is_accepted(const Program& program, const Options& options) {
+  const bool is_document = options.json && program.is_rejected();
+  DiagnosticReport report(is_document);
+  report.add(program);
+  if (is_document) write_json(JsonObject().add("diagnostics", report.as_json()));
+  return !program.is_rejected();
+}
+
+std::string trap_as_text(const Program& program, const Trap& trap) {
+  std::string text = fmt::format("trap: {}\n", trap.message);
+  const char* relation = "at";
+  for (const Position& stored : trap.trace) {
+    const Position at = program.locate(stored);
+    text += fmt::format("  {} {}:{}:{}\n", relation, at.file, at.line, at.column);
+    relation = "called from";
+  }
+  return text;
+}
+
+Json trap_as_json(const Program& program, const Trap& trap) {
+  std::vector<Json> trace;
+  for (const Position& stored : trap.trace) {
+    const Position at = program.locate(stored);
+    trace.push_back(
+        JsonObject().add("file", at.file).add("line", at.line).add("column", at.column));
+  }
+  return JsonObject().add("message", trap.message).add("trace", trace);
+}
+
+}  // namespace kera::cli
