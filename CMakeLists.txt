@@ -42,5 +42,5 @@ kera_embed_stdlib(runtime)
 
 include(cli/cli.cmake)
 if(KERA_BUILD_TESTS)
-  include(tests/execution/execution.cmake OPTIONAL)
+  include(tests/execution/execution.cmake)
 endif()

@@ -7,6 +7,15 @@ function(kera_include_root folder result)
   set(${result} ${root} PARENT_SCOPE)
 endfunction()
 
+# kera_test(NAME LIBRARY...) builds tests/NAME/*.cpp as NAME_test.
+function(kera_test name)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${name}/*.cpp)
+  add_executable(${name}_test ${sources})
+  target_compile_options(${name}_test PRIVATE -O0)
+  target_compile_definitions(${name}_test PRIVATE KERA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gtest_main)
+endfunction()
+
 # kera_layer(FOLDER [USES ...] [PRIVATE ...] [TEST_USES ...])
 #
 # Builds FOLDER as a library named after its last component, and tests/NAME/*.cpp as NAME_test.
@@ -30,10 +39,7 @@ function(kera_layer folder)
 
   file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${name}/*.cpp)
   if(KERA_BUILD_TESTS AND tests)
-    add_executable(${name}_test ${tests})
-    target_compile_options(${name}_test PRIVATE -O0)
-    target_compile_definitions(${name}_test PRIVATE KERA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-    target_link_libraries(${name}_test PRIVATE ${name} ${arg_TEST_USES} GTest::gtest_main)
+    kera_test(${name} ${name} ${arg_TEST_USES})
     add_test(NAME ${name} COMMAND ${name}_test)
   endif()
 endfunction()

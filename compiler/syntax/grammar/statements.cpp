@@ -68,6 +68,11 @@ void statement(Parser& p) {
   } else if (p.at(Kind::Let) || p.at(Kind::Var)) {
     binding(p);
     end_statement(p, false);
+  } else if (p.at_word("loop") && p.peek(1) == Kind::LeftBrace) {
+    p.report(Code::ForeignSyntax, p.span(), "there is no `loop`")
+        .suggest("write", p.span(), "while true");
+    p.bump();
+    block(p);
   } else if (!starts_expression(p.peek())) {
     p.unexpected("a statement");
   } else if (is_block_like(p.kind_of(statement_expression(p)))) {

@@ -1,0 +1,62 @@
+// A file is written whole or not at all.
+#include "base/files.h"
+
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/error.h"
+
+namespace kera {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Files : public testing::Test {
+ protected:
+  void SetUp() override { ASSERT_NE(mkdtemp(folder_.data()), nullptr); }
+  void TearDown() override { fs::remove_all(folder_); }
+
+  std::string path(const char* name) const { return folder_ + "/" + name; }
+  auto file_count() const { return std::distance(fs::directory_iterator(folder_), {}); }
+
+ private:
+  std::string folder_ = testing::TempDir() + "kera-XXXXXX";
+};
+
+TEST_F(Files, TheOldContentsStayUntilTheCommit) {
+  write_file(path("a"), "old");
+  {
+    PendingFile abandoned(path("a"));
+    abandoned.append("new");
+    EXPECT_EQ(read_file(path("a")), "old");
+  }
+  EXPECT_EQ(read_file(path("a")), "old");
+  EXPECT_EQ(file_count(), 1);
+
+  const std::string large(100'000, '\0');
+  write_file(path("a"), large);
+  EXPECT_EQ(read_file(path("a")), large);
+  EXPECT_EQ(file_count(), 1);
+}
+
+TEST_F(Files, ReplacingKeepsLinksAndPrivacy) {
+  write_file(path("a"), "old");
+  fs::permissions(path("a"), fs::perms::owner_read | fs::perms::owner_write);
+  fs::create_symlink(path("a"), path("link"));
+  write_file(path("link"), "new");
+  EXPECT_EQ(read_file(path("a")), "new");
+  EXPECT_EQ(fs::status(path("a")).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+}
+
+TEST_F(Files, BadPathsAreTheUsersError) {
+  EXPECT_THROW(read_file(path("missing")), UserError);
+  EXPECT_THROW(read_file(path("")), UserError);
+  EXPECT_THROW(write_file(path("missing/a"), ""), UserError);
+  EXPECT_THROW(write_file(path(""), ""), UserError);
+  EXPECT_EQ(file_count(), 0);
+}
+
+}  // namespace
+}  // namespace kera

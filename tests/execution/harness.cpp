@@ -1,0 +1,219 @@
+// Runs each .kera test on every target of the table, in every way that must not change a bit.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+
+#include "base/files.h"
+#include "cases.h"
+#include "graph/fingerprint.h"
+#include "keg/keg.h"
+#include "runtime/data/digest.h"
+#include "runtime/data/results.h"
+#include "runtime/driver/large_stack.h"
+#include "runtime/driver/program.h"
+#include "runtime/driver/stdlib.h"
+#include "runtime/targets.h"
+
+namespace kera::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Variation {
+  CompileOptions options;
+  bool through_keg = false;
+};
+
+std::vector<Variation> variations_of(const Target& target) {
+  const std::string name(target.name);
+  // The interpreter has neither levels nor threads.
+  if (name == "interp") return {{{name}}, {{name}, true}};
+  return {{{name, 0, 1}}, {{name, 0, 3}}, {{name, 2, 1}}, {{name, 2, 3}}, {{name, 2, 3}, true}};
+}
+
+struct Observed {
+  std::string printed;
+  std::string results;
+  std::optional<Trap> trap;
+  std::string digest;
+};
+
+Observed observe(Program& program, const Case& test, const CompileOptions& options) {
+  Module& module = program.module();
+  const Export& entry = program.entry(test.entry);
+  const Invocation invocation = bind_arguments(module, entry, test.words);
+  CapturingHost host;
+  Outcome outcome =
+      compile(module, program.builtins(), invocation, options)->call(invocation, host);
+  const std::vector<Result> results = flatten_results(module, entry, std::move(outcome.results));
+  const TypeTable& types = module.graph.types;
+  return {host.printed, results_as_text(types, results), outcome.trap,
+          run_digest(types, results, host.printed, outcome.trap.has_value())};
+}
+
+std::string describe(const std::optional<Trap>& trap) {
+  if (!trap) return "no trap";
+  std::string text = "trap: " + trap->message;
+  for (const Position& at : trap->trace) text += fmt::format("\n  at {}:{}", at.file, at.line);
+  return text;
+}
+
+std::string errors_of(const Program& program) {
+  std::string text;
+  for (const Diagnostic& each : program.diagnostics().all())
+    text += render(program.sources(), each);
+  return text;
+}
+
+/// A .keg stores only exports, so the `test` blocks become exports too, and cases of their own.
+void export_tests(Module& module, std::vector<Case>& cases,
+                  std::map<std::string, std::string>& titles) {
+  for (Export test : std::exchange(module.tests, {})) {
+    const std::string name = fmt::format("test_block_{}", titles.size());
+    titles[name] = fmt::format("test \"{}\"", std::exchange(test.name, name));
+    cases.push_back({.line = static_cast<int>(test.position.line), .entry = name, .results = ""});
+    module.exports.push_back(std::move(test));
+  }
+  std::ranges::sort(module.exports, {}, &Export::name);
+}
+
+class ExecutionTest : public ::testing::Test {
+ public:
+  ExecutionTest(fs::path path, const Target& target) : path_(std::move(path)), target_(target) {}
+
+  void TestBody() override {
+    if (const std::optional<std::string> obstacle = target_.obstacle()) GTEST_SKIP() << *obstacle;
+    fs::current_path(path_.parent_path());
+    Program source(path_);
+    ASSERT_FALSE(source.is_rejected()) << errors_of(source);
+    std::vector<Case> cases = read_cases(read_file(path_));
+    std::map<std::string, std::string> titles;
+    export_tests(source.module(), cases, titles);
+    ASSERT_FALSE(cases.empty()) << "there is neither a `// run:` nor a `test` block";
+    Program keg("round-trip.keg", write_keg(source.module()));
+    ASSERT_EQ(fingerprint(keg.module()).hex(), fingerprint(source.module()).hex());
+
+    for (const Case& test : cases) {
+      const bool is_block = titles.contains(test.entry);
+      for (const auto& [options, through_keg] : variations_of(target_)) {
+        // A block asserts its own results, and interpreting it twice would only take longer.
+        if (is_block && through_keg && options.target == "interp") continue;
+        SCOPED_TRACE(fmt::format("{}:{}: {} --target {} -O{} --threads {}{}", path_.string(),
+                                 test.line, is_block ? titles[test.entry] : test.entry,
+                                 options.target, options.level, options.threads,
+                                 through_keg ? ", from a .keg" : ""));
+        if (!passes(source, through_keg ? keg : source, test, options)) break;
+      }
+    }
+  }
+
+ private:
+  /// False once it has failed, so that one fault is not reported for every variation.
+  bool passes(Program& source, Program& program, const Case& test, const CompileOptions& options) {
+    const int earlier = failures();
+    try {
+      const Observed got = observe(program, test, options);
+      EXPECT_EQ(got.trap.has_value(), test.trap.has_value()) << describe(got.trap) << "\n"
+                                                             << got.printed;
+      if (failures() > earlier) return false;
+      compare(got, test);
+      if (test.digest || !test.results) {
+        EXPECT_EQ(got.digest, test.digest ? *test.digest : interpreted_digest(source, test))
+            << got.printed << got.results;
+      }
+    } catch (const std::exception& error) {
+      ADD_FAILURE() << error.what();
+    }
+    return failures() == earlier;
+  }
+
+  static void compare(const Observed& got, const Case& test) {
+    if (got.trap && test.trap) {
+      EXPECT_NE(got.trap->message.find(*test.trap), std::string::npos) << describe(got.trap);
+      EXPECT_FALSE(got.trap->trace.empty()) << "the trap has no source position";
+    }
+    // A case that states results states all that is printed too; a block may print freely.
+    if (test.printed || (test.results && !test.results->empty())) {
+      EXPECT_EQ(got.printed, test.printed.value_or(""));
+    }
+    if (test.results) {
+      EXPECT_EQ(got.results, *test.results);
+    }
+  }
+
+  const std::string& interpreted_digest(Program& source, const Case& test) const {
+    static std::map<std::pair<fs::path, int>, std::string> known;
+    std::string& digest = known[{path_, test.line}];
+    if (digest.empty()) digest = observe(source, test, {"interp"}).digest;
+    return digest;
+  }
+
+  static int failures() {
+    return ::testing::UnitTest::GetInstance()->current_test_info()->result()->total_part_count();
+  }
+
+  fs::path path_;
+  const Target& target_;
+};
+
+void register_folder(const char* suite) {
+  const fs::path folder = fs::path(KERA_SOURCE_DIR) / "tests" / suite;
+  std::vector<fs::path> files;
+  for (fs::recursive_directory_iterator at(folder), end; at != end; ++at) {
+    if (at->path().filename() == "modules") at.disable_recursion_pending();
+    if (at->path().extension() == ".kera") files.push_back(at->path());
+  }
+  std::ranges::sort(files);
+  for (const fs::path& file : files) {
+    for (const Target& target : all_targets()) {
+      // `native` is another name for one of the others.
+      if (target.compile == nullptr || target.name == "native") continue;
+      std::string name = file.lexically_relative(folder).replace_extension() / target.name;
+      std::ranges::replace(name, '-', '_');
+      ::testing::RegisterTest(
+          suite, name.c_str(), nullptr, nullptr, file.c_str(), 1,
+          [file, &target]() -> ::testing::Test* { return new ExecutionTest(file, target); });
+    }
+  }
+}
+
+// Programs check only the library functions that they use.
+TEST(stdlib, EveryEmbeddedFileIsItsSourceAndIsAccepted) {
+  for (const StdlibFile& file : embedded_stdlib()) {
+    const std::string path = fmt::format("{}/stdlib/{}", KERA_SOURCE_DIR, file.path);
+    EXPECT_TRUE(!stdlib_override_folder().empty() || read_file(path) == file.text) << path;
+    EXPECT_EQ(errors_of(Program(path)), "");
+  }
+}
+
+TEST(Cases, SplitWordsAsAShellWouldButKeepBrackets) {
+  const std::vector<Case> cases = read_cases(
+      "// run: f [1, 2] {\"a\": \"x ]\"} 'two words' \"\" --size N=3 -inf\n"
+      "// prints: a: 1\n  // prints:\n// result: 2\n");
+  ASSERT_EQ(cases.size(), 1U);
+  const std::vector<std::string> arguments{"[1, 2]", R"({"a": "x ]"})", "two words", "", "-inf"};
+  EXPECT_EQ(cases[0].words.arguments, arguments);
+  EXPECT_EQ(cases[0].words.sizes, std::vector<std::string>{"N=3"});
+  EXPECT_EQ(cases[0].printed, "a: 1\n\n");
+  EXPECT_EQ(cases[0].results, "2\n");
+}
+
+TEST(Cases, RefuseWhatWouldOtherwiseGoUnchecked) {
+  EXPECT_THROW(read_cases("// result: 1\n"), std::invalid_argument);
+  EXPECT_THROW(read_cases("// run: f\n// results: 1\n"), std::invalid_argument);
+}
+
+}  // namespace
+}  // namespace kera::testing
+
+int main(int count, char** words) {
+  testing::InitGoogleTest(&count, words);
+  kera::testing::register_folder("execution");
+  kera::testing::register_folder("stdlib");
+  int status = 1;
+  kera::run_on_large_stack([&] { status = RUN_ALL_TESTS(); });
+  return status;
+}
