@@ -33,6 +33,11 @@ constexpr bool is_closer(Kind k) {
   return k == Kind::RightParen || k == Kind::RightBracket || k == Kind::RightBrace;
 }
 
+constexpr bool is_item_keyword(Kind kind) {
+  return kind == Kind::Fn || kind == Kind::Const || kind == Kind::Struct || kind == Kind::Enum ||
+         kind == Kind::Import || kind == Kind::Extern;
+}
+
 /// An expression that ends a statement at its closing brace.
 constexpr bool is_block_like(Kind k) { return k >= Kind::BlockExpr && k <= Kind::WhileExpr; }
 

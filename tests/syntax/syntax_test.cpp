@@ -139,7 +139,7 @@ TEST(Literals, Numbers) {
     EXPECT_EQ(parsed.value().suffix, row.suffix) << row.source;
   }
   for (const char* bad :
-       {"0x", "0b", "0b12", "1e", "1e+", "1.5i32", "0x1.8", "3x", "1bool", "1.2.3", ".5"}) {
+       {"0x", "0b", "0b12", "1e", "1e+", "1.5i32", "0x1.8", "3x", "1bool", "1.2.3", "-.5"}) {
     EXPECT_EQ(body(bad).errors(), "1 InvalidNumber\n") << bad;
   }
 }

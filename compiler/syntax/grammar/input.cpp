@@ -31,11 +31,6 @@ std::vector<InputToken> without_trivia(std::string_view text, std::span<const To
   return input;
 }
 
-bool is_item_keyword(Kind kind) {
-  return kind == Kind::Fn || kind == Kind::Const || kind == Kind::Struct || kind == Kind::Enum ||
-         kind == Kind::Import || kind == Kind::Extern;
-}
-
 bool starts_item(std::string_view text, const InputToken& token, Kind next) {
   switch (token.kind) {
     case Kind::Pub: return is_item_keyword(next);

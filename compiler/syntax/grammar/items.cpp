@@ -199,6 +199,14 @@ bool at_rest_of_body(const Parser& p) {
   return p.token(stop).kind == Kind::RightBrace;
 }
 
+/// In the first column the keyword is enough, so that an item without a name is reported too.
+bool may_start_item(const Parser& p, size_t index) {
+  const InputToken& token = p.token(index);
+  const bool is_keyword = token.kind == Kind::Pub || is_item_keyword(token.kind) ||
+                          (token.kind == Kind::Identifier && p.text_at(index) == "test");
+  return token.starts_item || (is_keyword && token.starts_line && token.indentation == 0);
+}
+
 }  // namespace
 
 void attributes(Parser& p) {
@@ -235,7 +243,7 @@ void source_file(Parser& p) {
       item(p);
     }
     if (p.failed()) {
-      p.resume_at(p.search([&](size_t i) { return i > first && p.token(i).starts_item; }));
+      p.resume_at(p.search([&](size_t i) { return i > first && may_start_item(p, i); }));
     }
     follows_mistake = p.mistakes() != mistakes;
   }

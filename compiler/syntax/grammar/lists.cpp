@@ -32,11 +32,16 @@ void missing_comma(Parser& p, size_t opener) {
   }
 }
 
-bool resume_in_list(Parser& p, size_t opener) {
+/// Goes on after the element that began at `first`, if the list's end is known.
+bool resume_in_list(Parser& p, size_t opener, size_t first) {
   const InputToken& open = p.token(opener);
   if (!open.is_matched() || p.position() > open.partner) return false;
-  p.resume_at(
-      p.search([&](size_t i) { return i >= open.partner || p.token(i).kind == Kind::Comma; }));
+  // After a bracket that is never closed, there is no telling whose a comma is.
+  bool trusts_commas = true;
+  for (size_t i = first; i < p.position(); ++i) trusts_commas &= !is_unclosed(p.token(i));
+  p.resume_at(p.search([&](size_t i) {
+    return i >= open.partner || (trusts_commas && p.token(i).kind == Kind::Comma);
+  }));
   return true;
 }
 
@@ -52,10 +57,11 @@ ListShape separated(Parser& p, Kind open, const std::function<bool()>& element) 
       unclosed(p, opener);
       break;
     }
+    const size_t first = p.position();
     const bool needs_comma = element();
     ++shape.count;
     if (needs_comma && !p.failed() && !p.at(close) && !p.at(Kind::Comma)) missing_comma(p, opener);
-    if (p.failed() && !resume_in_list(p, opener)) break;
+    if (p.failed() && !resume_in_list(p, opener, first)) break;
     shape.has_comma |= p.eat(Kind::Comma);
   }
   return shape;
@@ -70,7 +76,7 @@ ListShape list(Parser& p, Kind open, const std::function<void()>& element) {
 
 void unclosed(Parser& p, size_t opener) {
   const Kind open = p.token(opener).kind;
-  if (open == Kind::LeftBrace && p.lost_track_of_braces()) p.fail_silently();
+  if (p.is_excused(opener)) p.fail_silently();
   const Kind close = closer_of(open);
   p.fail(Code::UnclosedBracket, p.gap(), fmt::format("expected {}", describe(close)))
       .note(p.span_at(opener), fmt::format("to close this {}", describe(open)));

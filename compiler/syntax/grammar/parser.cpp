@@ -12,8 +12,8 @@ Parser::Parser(std::string_view text, std::vector<InputToken> input, FileId file
   events_.reserve(3 * input_.size());
 }
 
-std::string_view Parser::text() const {
-  return text_.substr(current().begin, current().end - current().begin);
+std::string_view Parser::text_at(size_t index) const {
+  return text_.substr(token(index).begin, token(index).end - token(index).begin);
 }
 
 Span Parser::span_at(size_t index, size_t count) const {
@@ -122,10 +122,15 @@ void Parser::resume_at(size_t index) {
   while (position_ < index) {
     const Kind kind = current().kind;
     const bool is_bracket = is_opener(kind) || is_closer(kind);
-    lost_track_ |= kind == Kind::Unknown || (is_bracket && !current().is_matched());
+    if (kind == Kind::Unknown || (is_bracket && !current().is_matched())) lose_track();
     bump();
   }
   finish(skipped, Kind::Skipped);
+}
+
+bool Parser::is_excused(size_t opener) const {
+  // A lost brace shifts the pairs of all the blocks around it.
+  return lost_track_at_ > (token(opener).kind == Kind::LeftBrace ? 0 : opener);
 }
 
 Parser::Nesting::Nesting(Parser& parser) : parser_(parser) {

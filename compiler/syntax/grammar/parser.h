@@ -45,7 +45,8 @@ class Parser {
   size_t position() const { return position_; }
   const InputToken& token(size_t index) const { return input_[std::min(index, input_.size() - 1)]; }
   const InputToken& current() const { return input_[position_]; }
-  std::string_view text() const;
+  std::string_view text_at(size_t index) const;
+  std::string_view text() const { return text_at(position_); }
   /// Of `count` tokens from `index`.
   Span span_at(size_t index, size_t count = 1) const;
   Span span(size_t count = 1) const { return span_at(position_, count); }
@@ -82,10 +83,11 @@ class Parser {
   size_t search(const std::function<bool(size_t)>& stops) const;
   /// Ends a failure, and puts the tokens before `index` in a Skipped node.
   void resume_at(size_t index);
-  /// Whether recovery has skipped something that may have hidden a brace of the current item.
-  bool lost_track_of_braces() const { return lost_track_; }
-  void lose_track_of_braces() { lost_track_ = true; }
-  void begin_item() { lost_track_ = false; }
+  /// Whether a mistake already met may be why the bracket at `opener` has no partner.
+  bool is_excused(size_t opener) const;
+  /// Marks the current token as such a mistake.
+  void lose_track() { lost_track_at_ = position_ + 1; }
+  void begin_item() { lost_track_at_ = 0; }
 
   /// Held by each rule that can recur. Fails the parser beyond kMaxDepth.
   class Nesting {
@@ -109,9 +111,10 @@ class Parser {
   std::vector<Event> events_;
   size_t position_ = 0;
   size_t mistakes_ = 0;
+  /// One past the token; zero if all is well in this item.
+  size_t lost_track_at_ = 0;
   int depth_ = 0;
   bool failed_ = false;
-  bool lost_track_ = false;
   bool was_too_deep_ = false;
   /// Takes the labels and fixes of a report that is not made.
   Diagnostic unreported_;

@@ -155,7 +155,7 @@ Marker block(Parser& p) {
     if (next.is_boundary() || (next.starts_item && !p.token(opener).is_matched())) {
       unclosed(p, opener);
       // The enclosing blocks lack a brace for the same reason.
-      p.lose_track_of_braces();
+      p.lose_track();
       break;
     }
     if (!p.eat(Kind::Semicolon)) statement(p);

@@ -1,0 +1,79 @@
+# Shared by the scripts of this folder, which source it. Leaves the shell in the project's root.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+say() { printf '%s\n' "$*" >&2; }
+die() {
+  say "error: $*"
+  exit 1
+}
+
+# The names in column COLUMN of scripts/packages.txt, for the given groups.
+packages_of() {
+  local column=$1
+  shift
+  awk -v column="$column" -v groups=" $* " \
+    '!/^#/ && NF && index(groups, " " $1 " ") && $column != "-" { print $column }' \
+    scripts/packages.txt | xargs
+}
+
+has_apt() { command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; }
+
+# Installs those of the named Debian packages that are missing.
+apt_install() {
+  local missing=() package as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  local command="apt-get update && apt-get install ${missing[*]}"
+  if [[ -n ${KERA_NO_INSTALL:-} ]]; then
+    say "KERA_NO_INSTALL is set, so going on without these packages: ${missing[*]}"
+    return 0
+  elif ((EUID == 0)); then
+    say "Installing: ${missing[*]}"
+  elif command -v sudo >/dev/null; then
+    say "sudo will install these packages with apt-get: ${missing[*]}"
+    as_root=(sudo)
+  else
+    die "packages are missing, and there is no sudo. As root, run: $command"
+  fi
+  # One unreachable source fails the update, yet the others may have all that is needed.
+  "${as_root[@]}" apt-get update -qq >&2 || true
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 ||
+    die "could not install them. As root, run: $command"
+}
+
+# Installs the groups of scripts/packages.txt where there is apt. Elsewhere, `build` names them.
+install_groups() {
+  # shellcheck disable=SC2046
+  if has_apt; then apt_install $(packages_of 2 "$@"); fi
+}
+
+explain_packages() {
+  say
+  say "Kera needs a C++20 compiler, CMake 3.22 or later, and these packages:"
+  say "  Debian, Ubuntu: apt-get install $(packages_of 2 "$@")"
+  say "  Fedora:         dnf install $(packages_of 3 "$@")"
+  say "  Arch:           pacman -S $(packages_of 4 "$@")"
+}
+
+# configure [test]: prepares build/, with the tests if asked. It never turns them off again.
+configure() {
+  local options=() groups=(build "$@")
+  install_groups "${groups[@]}"
+  if [[ ! -f build/CMakeCache.txt ]]; then
+    options+=(-DKERA_BUILD_TESTS=OFF)
+    if command -v ninja >/dev/null; then options+=(-G Ninja); fi
+  fi
+  if (($#)); then options+=(-DKERA_BUILD_TESTS=ON); fi
+  if ! cmake -S . -B build --log-level=WARNING "${options[@]}" >&2; then
+    explain_packages "${groups[@]}"
+    exit 1
+  fi
+}
+
+build() { cmake --build build --parallel "$(nproc)" "$@" >&2; }
