@@ -70,6 +70,36 @@ struct ValueInfo {
 /// Of an If's first block. An unlikely one is kept out of line and pays for its own spills.
 enum class Likelihood : uint8_t { Even, Unlikely };
 
+/// How a Parallel joins the items of its iterations.
+enum class Combiner : uint8_t {
+  /// Into a tensor with a new first axis.
+  Collect,
+  /// In the order of `sum`.
+  Sum,
+  /// Adds neighbours, level by level: the last step of a float sum.
+  Pairwise,
+  Max,
+  Min,
+  Any,
+  All,
+};
+
+enum class Schedule : uint8_t {
+  /// Not decided yet.
+  Free,
+  /// Each iteration is a task for the thread pool.
+  Threads,
+  /// Already holds vector code; may still become Threads.
+  Tiles,
+};
+
+enum class MatMulAxes : uint8_t { Both, Rows, Columns };
+
+inline Values kept_axes(MatMulAxes axes, Value row, Value column) {
+  if (axes == MatMulAxes::Both) return {row, column};
+  return {axes == MatMulAxes::Rows ? row : column};
+}
+
 struct Instr;
 
 /// May use any value defined before it in an enclosing block.
@@ -90,11 +120,55 @@ struct Instr {
   Value result() const { return results.front(); }
 };
 
+__extension__ using Wide = __int128;
+
+/// Bounds on an integer in every lane, both included.
+struct Range {
+  Wide low = 0;
+  Wide high = 0;
+  bool within(const Range& other) const { return low >= other.low && high <= other.high; }
+};
+
+/// A scalar i64 as a wrapping sum of multiples of other values, in the order they were made.
+struct Linear {
+  struct Term {
+    Value atom;
+    int64_t factor = 0;
+    bool operator==(const Term&) const = default;
+  };
+  int64_t constant = 0;
+  std::vector<Term> terms;
+  bool operator==(const Linear&) const = default;
+};
+
+/// What the Builder knew of a value. It holds wherever the value exists, under any guard or none.
+struct Facts {
+  enum class Origin : uint8_t { Opaque, Pure, LoopIndex };
+
+  Origin origin = Origin::Opaque;
+  /// Pure: the defining instruction. LoopIndex: the operands are begin and end, and imm the step.
+  Op op{};
+  Values operands;
+  int64_t imm = 0;
+
+  Range range;
+  /// Without terms if the value is its own atom.
+  Linear form;
+  Values shape;
+  /// The block that defines it: how deep it is, and which one.
+  uint32_t depth = 0;
+  uint32_t scope = 0;
+
+  bool is(Op wanted) const { return origin == Origin::Pure && op == wanted; }
+};
+
 /// A kernel function takes at most six i64 or pointers, follows the platform's C convention, and
 /// yields one i64.
 struct Function {
   std::string name;
   std::vector<ValueInfo> values;
+  /// For each value, if a Builder made the function.
+  std::vector<Facts> facts;
   Block body;
 
   const ValueInfo& operator[](Value value) const { return values[value.index]; }

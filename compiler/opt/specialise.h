@@ -1,0 +1,54 @@
+// Turns one call of a canonical function into the lowering IR.
+//
+// Calls are inlined, type arguments substituted and structs flattened to their leaves. Every
+// tensor operation becomes a nest of Parallel loops over Reads, after a Check of whatever can trap.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/execution.h"
+#include "ir/ir.h"
+#include "opt/passes.h"
+
+namespace kera {
+
+/// A canonical node that generated code refers to by number: a check, a print, or a call on the
+/// way to one. Names and positions are looked up only when it is reached.
+struct Site {
+  static constexpr int64_t kNone = -1;
+
+  RegionId function;
+  RegionId region;
+  NodeId node;
+  int64_t caller = kNone;
+  TrapKind trap = TrapKind::Assert;
+  /// The types of a print's values.
+  std::vector<TypeId> printed;
+};
+
+/// What a parameter of the entry receives.
+struct EntryInput {
+  enum class Kind : uint8_t { Size, Text, Data };
+
+  Kind kind = Kind::Data;
+  /// Among the invocation's sizes or arguments.
+  size_t index = 0;
+  size_t leaf = 0;
+};
+
+/// The entry yields the leaves of the function's results. A str is an i64 that indexes `strings`,
+/// followed by the str arguments in order.
+struct Lowered {
+  ir::Program program;
+  std::vector<EntryInput> inputs;
+  std::vector<TypeId> result_types;
+  std::vector<Site> sites;
+  std::vector<std::string> strings;
+};
+
+/// Without Pass::Specialise the result serves any sizes.
+Lowered specialise(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
+                   PassSet passes);
+
+}  // namespace kera
