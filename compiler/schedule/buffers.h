@@ -1,0 +1,34 @@
+// Boxes in row-major memory, and the code that addresses and copies them.
+#pragma once
+
+#include "ir/builder.h"
+
+namespace kera::ir {
+
+/// A box in an array of extents `dims`. The tensor's own axes are some of the array's.
+struct View {
+  ScalarKind kind = ScalarKind::Bool;
+  Value pointer;
+  Values dims;
+  Values origin;
+  std::vector<size_t> axes;
+
+  bool operator==(const View&) const = default;
+};
+
+View whole_view(Builder& b, ScalarKind kind, Value pointer, const Values& shape);
+bool is_whole(const Builder& b, const View& view, const Values& shape);
+/// `starts` and `is_slice` are as in an Update, but may stop short of the last axes.
+View sub_view(Builder& b, View view, const Values& starts, const std::vector<int64_t>& is_slice);
+
+Value load_element(Builder& b, const View& view, const Values& indices);
+void store_element(Builder& b, const View& view, const Values& indices, Value element);
+/// For a view whose elements are contiguous.
+Value first_element(Builder& b, const View& view);
+
+void copy_elements(Builder& b, const View& from, const View& to, const Values& shape);
+/// Copies all of `shape` but the box with these starts and lengths.
+void copy_around(Builder& b, const View& from, const View& to, const Values& shape,
+                 const Values& starts, const Values& lengths);
+
+}  // namespace kera::ir

@@ -1,0 +1,276 @@
+// Decides from the last tensor to the first, so that a producer knows how often it will really be
+// read once its consumers have been inlined in turn.
+#include <algorithm>
+#include <ranges>
+
+#include "ir/rewriter.h"
+#include "ir/walk.h"
+#include "schedule/fusion.h"
+#include "schedule/outline.h"
+
+namespace kera::ir {
+namespace {
+
+/// Work that is done once a row must stay below this, as inlining may repeat it for each element.
+constexpr double kMostRowWork = 12;
+/// Storing an element and loading it again is worth about this many operations.
+constexpr double kMemoryWork = 6;
+constexpr double kMostCopiedInstrs = 400;
+/// How much dearer an element is when it is computed alone rather than in a vector.
+constexpr double kScalarPenalty = 8;
+
+/// What inlining a tensor would cost.
+struct Demand {
+  /// Evaluations for each element.
+  double repeats = 0;
+  /// Copies of its code.
+  double copies = 0;
+  Place last_read = 0;
+  /// Then it must be code that the vectoriser can always widen.
+  bool feeds_product = false;
+};
+
+struct Nest {
+  /// For each element, apart from index arithmetic.
+  double work = 0;
+  std::vector<Place> loops;
+  bool has_temporaries = false;
+};
+
+class Planner {
+ public:
+  Planner(const Function& function, const Outline& outline, PassSet passes)
+      : function_(function), outline_(outline), passes_(passes), inlined_(outline.size()) {
+    decide_within(0, static_cast<Place>(outline.size()));
+  }
+
+  bool is_inlined(Value tensor) const {
+    return outline_.producer(tensor) != nullptr && inlined_[outline_.definition(tensor)];
+  }
+  bool any() const {
+    return std::ranges::any_of(inlined_, [](const auto& demand) { return demand.has_value(); });
+  }
+
+ private:
+  /// The loop inside `outer` that does nothing but make one of its items.
+  bool is_inner_loop(const Instr& instr, Place outer) const {
+    return instr.op == Op::Parallel && std::ranges::all_of(instr.results, [&](Value result) {
+             if (!function_.type(result).is_tensor()) return false;
+             return std::ranges::all_of(outline_.uses(result),
+                                        [&](Place use) { return use + 1 == outline_[outer].end; });
+           });
+  }
+
+  /// Arithmetic on loop indices and what is known before the loop, but not on elements.
+  bool is_index_arithmetic(const Instr& instr) const {
+    if (!is_scalar_op(instr.op)) return false;
+    return std::ranges::all_of(instr.operands, [&](Value operand) {
+      const Type type = function_.type(operand);
+      return (type == kIndex || type == kBool) && !is_element(operand);
+    });
+  }
+
+  bool is_element(Value value) const {
+    const Facts& known = facts_of(function_, value);
+    if (known.is(Op::Read)) return known.depth >= depth_;
+    return std::ranges::any_of(known.form.terms,
+                               [&](const Linear::Term& term) { return is_element(term.atom); });
+  }
+
+  bool needs_memory(const Instr& instr) const {
+    const auto is_tensor = [&](Value result) { return function_.type(result).is_tensor(); };
+    return instr.op == Op::Parallel ||
+           (instr.op != Op::Table && std::ranges::any_of(instr.results, is_tensor));
+  }
+
+  bool measure(Place place, Nest& nest) const {
+    const Instr& loop = *outline_[place].instr;
+    nest.loops.push_back(place);
+    double own = 0;
+    for (Place at = place + 1; outline_[at].instr != nullptr; at = outline_[at].end) {
+      const Instr& instr = *outline_[at].instr;
+      if (is_inner_loop(instr, place) && !instr.results.empty()) {
+        if (!measure(at, nest)) return false;
+      } else if (!is_index_arithmetic(instr)) {
+        own += estimated_work(function_, instr);
+        for (Place inner = at; inner < outline_[at].end; ++inner) {
+          nest.has_temporaries |= outline_[inner].instr && needs_memory(*outline_[inner].instr);
+        }
+      }
+    }
+    nest.work += own;
+    const auto is_tensor = [&](Value item) { return function_.type(item).is_tensor(); };
+    return own <= kMostRowWork || std::ranges::none_of(loop.blocks[0].yields, is_tensor);
+  }
+
+  double elements_of(Value tensor) const {
+    double count = 1;
+    for (const Value extent : shape_of(function_, tensor)) {
+      count *= std::max(estimated_trips(function_, extent), 1.0);
+    }
+    return count;
+  }
+
+  /// One operand of a product is packed once, a vector at a time; the other is read one element
+  /// at a time for each panel of columns.
+  double product_runs(const Instr& product, const Block& block) const {
+    const auto extent = [&](size_t k) { return estimated_trips(function_, product.operands[k]); };
+    const auto which = &block - product.blocks.data();
+    if (which == 2) return extent(0) * extent(1);
+    const bool is_packed = which == (extent(1) == 1 ? 0 : 1);
+    const double panels = std::max(extent(1 - which) / kMaxLanes, 1.0);
+    return extent(which) * extent(2) * (is_packed ? 1 : panels * kScalarPenalty);
+  }
+
+  /// Adds the read at `site`, as seen from the block of the tensor's producer.
+  void add_site(Place site, Place producer, double reads, Demand& demand) const {
+    double copies = 1;
+    Place last = site;
+    bool is_innermost = true;
+    for (Place at = site; outline_[at].parent != outline_[producer].parent;) {
+      const Block& block = *outline_[at].block;
+      at = outline_[at].parent;
+      const Instr& around = *outline_[at].instr;
+      if (around.op == Op::If) continue;
+      if (around.op == Op::MatMul) {
+        reads *= product_runs(around, block);
+        demand.feeds_product = true;
+      } else if (around.op == Op::Parallel) {
+        reads *= estimated_trips(function_, around.operands[0]);
+      } else {
+        reads *= estimated_loop_trips(function_, around) * (is_innermost ? kScalarPenalty : 1);
+      }
+      is_innermost = false;
+      if (const std::optional<Demand>& outer = inlined_[at]) {
+        reads *= outer->repeats;
+        copies *= outer->copies;
+        demand.feeds_product |= outer->feeds_product;
+        last = std::max(last, outer->last_read);
+      }
+    }
+    demand.repeats += reads;
+    demand.copies += copies;
+    demand.last_read = std::max(demand.last_read, last);
+  }
+
+  std::optional<Demand> demand_on(Place place) const {
+    Demand demand;
+    for (const Value result : outline_[place].instr->results) {
+      if (!function_.type(result).is_tensor()) return std::nullopt;
+      for (const Place use : outline_.uses(result)) {
+        const Outline::Entry& user = outline_[use];
+        if (user.instr != nullptr && user.instr->op == Op::Read) {
+          add_site(use, place, 1 / elements_of(result), demand);
+        } else if (user.instr == nullptr && user.parent != kNowhere && inlined_[user.parent]) {
+          add_site(use, place, 1, demand);
+        } else {
+          return std::nullopt;
+        }
+      }
+    }
+    return demand;
+  }
+
+  /// Whether reading the loop's inputs as late as `last` would force an update to copy one.
+  bool outlives_an_input(Place place, Place last) const {
+    for (Place at = place; at < outline_[place].end; ++at) {
+      const Outline::Entry& entry = outline_[at];
+      for (const Value input : entry.instr ? entry.instr->operands : entry.block->yields) {
+        if (!function_.type(input).is_tensor()) continue;
+        const Instr* maker = outline_.producer(input);
+        if (maker != nullptr && (maker->op == Op::Borrow || maker->op == Op::Table)) continue;
+        const std::vector<Place>& uses = outline_.uses(input);
+        const auto first = std::ranges::lower_bound(uses, outline_[place].end);
+        if (std::any_of(first, std::ranges::upper_bound(first, uses.end(), last),
+                        [&](Place use) { return consumes(use, input); })) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  bool consumes(Place use, Value tensor) const {
+    const Instr* user = outline_[use].instr;
+    if (user == nullptr) return false;
+    return user->op == Op::Update ? user->operands[0] == tensor
+                                  : user->op == Op::Loop || user->op == Op::Repeat;
+  }
+
+  void decide_within(Place begin, Place end) {
+    std::vector<Place> nests;
+    for (Place at = begin; at < end; at = outline_[at].end) {
+      if (outline_[at].end > at + 1) nests.push_back(at);
+    }
+    for (const Place place : std::views::reverse(nests)) {
+      if (outline_[place].instr->op == Op::Parallel && !inlined_[place]) decide(place);
+      decide_within(place + 1, outline_[place].end);
+    }
+  }
+
+  void decide(Place place) {
+    const Instr& loop = *outline_[place].instr;
+    const std::optional<Demand> demand = demand_on(place);
+    depth_ = facts_of(function_, loop.blocks[0].params[0]).depth;
+    Nest nest;
+    if (!demand || loop.results.empty() || has_effect(loop) || !measure(place, nest)) return;
+    if (demand->feeds_product && nest.has_temporaries) return;
+    const bool is_view = nest.work <= 1;
+    if (!passes_[is_view ? Pass::VirtualTensors : Pass::Fuse]) return;
+    if (!is_view) {
+      const double size = outline_[place].end - place;
+      if ((demand->repeats - 1) * nest.work > kMemoryWork) return;
+      if ((demand->copies - 1) * size > kMostCopiedInstrs) return;
+    }
+    if (outlives_an_input(place, demand->last_read)) return;
+    for (const Place inner : nest.loops) inlined_[inner] = Demand{1, 1, 0};
+    inlined_[place] = demand;
+  }
+
+  const Function& function_;
+  const Outline& outline_;
+  PassSet passes_;
+  /// Of the body of the loop being decided.
+  uint32_t depth_ = 0;
+  std::vector<std::optional<Demand>> inlined_;
+};
+
+class Inliner : public Rewriter {
+ public:
+  Inliner(const Function& function, std::vector<std::string>& data, PassSet passes,
+          const Outline& outline, const Planner& plan)
+      : Rewriter(function, data, passes.simplifications()), outline_(outline), plan_(plan) {}
+
+ private:
+  void visit(const Instr& instr) override {
+    if (instr.op == Op::Read) {
+      bind(instr.result(), element(instr.operands[0], map(instr.operands, 1)));
+    } else if (instr.results.empty() || !plan_.is_inlined(instr.result())) {
+      copy(instr);
+    }
+  }
+
+  Value element(Value tensor, Values indices) {
+    if (indices.empty() || !plan_.is_inlined(tensor)) return b_.read(map(tensor), indices);
+    const Instr& loop = *outline_.producer(tensor);
+    bind(loop.blocks[0].params[0], indices[0]);
+    for (const Instr& instr : loop.blocks[0].body) visit(instr);
+    indices.erase(indices.begin());
+    return element(loop.blocks[0].yields[result_index(loop, tensor)], std::move(indices));
+  }
+
+  const Outline& outline_;
+  const Planner& plan_;
+};
+
+}  // namespace
+
+bool inline_producers(Function& function, std::vector<std::string>& data, PassSet passes) {
+  const Outline outline(function);
+  const Planner plan(function, outline, passes);
+  if (!plan.any()) return false;
+  function = Inliner(function, data, passes, outline, plan).run();
+  return true;
+}
+
+}  // namespace kera::ir
