@@ -1,0 +1,32 @@
+// The passes between buffers and a back end. Each rebuilds one function.
+#pragma once
+
+#include "ir/builder.h"
+#include "ir/target.h"
+#include "opt/passes.h"
+
+namespace kera::ir {
+
+/// What a kernel is made for. None of it can change a result.
+struct KernelOptions {
+  PassSet passes;
+  TargetInfo target;
+  int threads = 1;
+};
+
+using Data = std::vector<std::string>;
+
+/// Flattens nests that walk memory in order, unrolls loops too short for a vector, and turns a
+/// loop of products with one operand in common into one product.
+Function shape_loops(const Function& function, Data& data, const KernelOptions& options);
+
+/// Expands each MatMul into packing and register tiles.
+Function tile_products(const Function& function, Data& data, const KernelOptions& options);
+
+/// Cuts the outermost large loops into tasks.
+Function distribute(const Function& function, Data& data, const KernelOptions& options);
+
+/// Expands every Parallel but the loops over tasks, mapping iterations to lanes where that pays.
+Function vectorise(const Function& function, Data& data, const KernelOptions& options);
+
+}  // namespace kera::ir

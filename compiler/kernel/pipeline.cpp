@@ -1,0 +1,101 @@
+#include "kernel/pipeline.h"
+
+#include "ir/rewriter.h"
+#include "ir/verify.h"
+#include "ir/walk.h"
+#include "kernel/abi.h"
+#include "opt/dead_code.h"
+#include "schedule/bufferise.h"
+#include "schedule/fusion.h"
+
+namespace kera {
+namespace ir {
+namespace {
+
+/// Every change of a round removes a loop, so this bound only limits compile time.
+constexpr int kMostFusionRounds = 16;
+
+class Pipeline {
+ public:
+  Pipeline(Program& program, const KernelOptions& options, const StageObserver& observe)
+      : program_(program), data_(program.data), options_(options), observe_(observe) {}
+
+  void run() {
+    const PassSet passes = options_.passes;
+    stage("specialise", [](Function&) {});
+    stage("simplify", [&](Function& f) { simplify(f); });
+    stage("fuse", [&](Function& f) { fuse(f); });
+    stage("bufferise", [&](Function& f) {
+      f = bufferise(f, data_, passes);
+      remove_dead_code(f);
+      simplify(f);
+    });
+    rebuild("shape-loops", Op::Parallel, shape_loops);
+    rebuild("tile-products", Op::MatMul, tile_products);
+    if (passes[Pass::Threads] && options_.threads > 1) {
+      rebuild("distribute", Op::Parallel, distribute);
+    }
+    rebuild("vectorise", Op::Parallel, vectorise);
+    apply_abi(program_, options_);
+    finish_stage("abi");
+  }
+
+ private:
+  void stage(std::string_view name, const std::function<void(Function&)>& pass) {
+    for (Function& function : program_.functions) {
+      pass(function);
+      remove_dead_code(function);
+    }
+    finish_stage(name);
+  }
+
+  void finish_stage(std::string_view name) const {
+    if (observe_) observe_(name, program_);
+    for (const Function& function : program_.functions) verify(function, name);
+  }
+
+  /// Skips the functions that have nothing for the pass to work on.
+  void rebuild(std::string_view name, Op subject,
+               Function (*pass)(const Function&, Data&, const KernelOptions&)) {
+    stage(name, [&](Function& function) {
+      const auto is_subject = [&](const Instr& i) { return i.op == subject || i.op == Op::MatMul; };
+      if (contains(function.body, is_subject)) function = pass(function, data_, options_);
+    });
+  }
+
+  void simplify(Function& function) {
+    function = Rewriter(function, data_, options_.passes.simplifications()).run();
+  }
+
+  /// Inlining goes first, until it is done, since a merged loop is harder to inline.
+  void fuse(Function& function) {
+    const PassSet passes = options_.passes;
+    for (int round = 0; round < kMostFusionRounds; ++round) {
+      if (!inline_producers(function, data_, passes)) {
+        if (!passes[Pass::Fuse]) return;
+        if (!fuse_epilogues(function, data_, passes)) {
+          if (!merge_loops(function)) return;
+          simplify(function);
+        }
+      }
+      remove_dead_code(function);
+    }
+  }
+
+  Program& program_;
+  Data& data_;
+  const KernelOptions& options_;
+  const StageObserver& observe_;
+};
+
+}  // namespace
+}  // namespace ir
+
+Lowered lower_to_kernels(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
+                         const ir::KernelOptions& options, const StageObserver& observe) {
+  Lowered lowered = specialise(module, builtins, invocation, options.passes);
+  ir::Pipeline(lowered.program, options, observe).run();
+  return lowered;
+}
+
+}  // namespace kera

@@ -1,0 +1,25 @@
+// Every pass from the canonical graph to kernels, in order.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <string_view>
+
+#include "kernel/lowering.h"
+#include "opt/specialise.h"
+
+namespace kera {
+
+/// Called with the name of each stage and the program as it leaves it.
+using StageObserver = std::function<void(std::string_view stage, const ir::Program& program)>;
+
+inline constexpr std::array<std::string_view, 9> kStageNames{
+    "specialise",    "simplify",   "fuse",      "bufferise", "shape-loops",
+    "tile-products", "distribute", "vectorise", "abi"};
+
+/// The program's functions follow kernel/abi.h. The entry reads a word for each input, and writes
+/// for each leaf of its results the scalar, or an allocated pointer and the extents.
+Lowered lower_to_kernels(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
+                         const ir::KernelOptions& options, const StageObserver& observe = {});
+
+}  // namespace kera

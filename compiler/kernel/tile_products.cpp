@@ -1,0 +1,257 @@
+// The matrix product. A task takes a panel of columns, packs it once, and passes tiles of rows
+// over it with every accumulator in a register. With too few rows to repay packing, the panel is
+// read where it lies. Whatever the tiling, an element is one chain of fma for each block of k.
+#include <bit>
+#include <cmath>
+
+#include "ir/walk.h"
+#include "kernel/lowering.h"
+#include "kernel/widener.h"
+#include "opt/tensor_builder.h"
+
+namespace kera::ir {
+namespace {
+
+constexpr int64_t kChainLength = 256;
+constexpr int kMostTileRows = 12;
+constexpr int kTasksPerThread = 4;
+/// A task packs its own panel, which fewer rows than this would not repay.
+constexpr int64_t kLeastTaskRows = 96;
+constexpr int64_t kLargestStackPanel = 32 << 10;
+/// How many rows of the right operand ahead to prefetch, as they may lie pages apart.
+constexpr int64_t kRowsAhead = 16;
+
+struct Tiling {
+  /// Columns in a panel, and the lanes of one register.
+  int width = 0;
+  int lanes = 0;
+  int rows = 0;
+  bool packs = true;
+  /// The right operand is contiguous along k, so squares of it are transposed in registers.
+  bool transposes = false;
+};
+
+int count_scattered(const Function& function, const Block& block, Value index) {
+  const Divergence divergence(block, {index});
+  int count = 0;
+  for_each_instr(block, [&](const Instr& load) {
+    count +=
+        load.op == Op::Load && classify(function, load, index, divergence) == Access::Scattered;
+  });
+  return count;
+}
+
+Tiling choose_tiling(const Function& function, const Instr& product, const TargetInfo& target) {
+  const Block& right = product.blocks[1];
+  const ScalarKind kind = function.type(right.yields[0]).kind;
+  const auto at_most = [&](size_t size, int limit) {
+    return static_cast<int>(
+        std::clamp<Wide>(facts_of(function, product.operands[size]).range.high, 1, limit));
+  };
+  Tiling tiling;
+  tiling.lanes = std::min(target.vector_bytes / byte_size(kind), 16);
+  const int vectors = target.vector_registers / 8;
+  tiling.width = std::max(2, int(std::bit_ceil(unsigned(at_most(1, tiling.lanes * vectors)))));
+  tiling.lanes = std::min(tiling.lanes, tiling.width);
+  tiling.transposes = count_scattered(function, right, right.params[0]) <
+                      count_scattered(function, right, right.params[1]);
+
+  const bool emulates_fma = is_float(kind) && !target.has_fma;
+  const int accumulators = emulates_fma ? vectors : target.vector_registers * 3 / 4;
+  const int most_rows = std::min(accumulators / (tiling.width / tiling.lanes), kMostTileRows);
+  const int rows = at_most(0, INT32_MAX / 2);
+  const int tiles = (rows + most_rows - 1) / most_rows;
+  tiling.rows = (rows + tiles - 1) / tiles;
+  tiling.packs = tiles > 1;
+  if (tiling.transposes && !tiling.packs) tiling.width = tiling.lanes;
+  return tiling;
+}
+
+class ProductTiler : public Rewriter {
+ public:
+  ProductTiler(const Function& function, Data& data, const KernelOptions& options)
+      : Rewriter(function, data, options.passes.simplifications()), options_(options) {}
+
+ private:
+  /// Takes one k, that row of the panel, and what is carried from row to row.
+  using RowUser = std::function<Values(Value k, Value row, const Values& carried)>;
+
+  void visit(const Instr& instr) override {
+    if (instr.op == Op::MatMul) return lower(instr);
+    const double outer = outer_iterations_;
+    if (instr.op == Op::Parallel) outer_iterations_ *= estimated_trips(source_, instr.operands[0]);
+    copy(instr);
+    outer_iterations_ = outer;
+  }
+
+  /// All of them, unless there are too few panels to keep the threads busy.
+  Value rows_per_task(Value panels) {
+    const double have = outer_iterations_ * estimated_trips(b_.function(), panels);
+    const int64_t splits = options_.threads == 1
+                               ? 1
+                               : std::llround(std::ceil(kTasksPerThread * options_.threads / have));
+    const Value tiles = b_.div_up(b_.div_up(rows_, std::max<int64_t>(splits, 1)), tiling_.rows);
+    const Value least = b_.index(kLeastTaskRows / tiling_.rows);
+    return b_.mul(b_.apply(Op::Max, {tiles, least}), tiling_.rows);
+  }
+
+  void lower(const Instr& product) {
+    product_ = &product;
+    tiling_ = choose_tiling(source_, product, options_.target);
+    element_ = source_.type(product.blocks[1].yields[0]);
+    rows_ = map(product.operands[0]);
+    columns_ = map(product.operands[1]);
+    depth_ = map(product.operands[2]);
+    if (b_.known(rows_) == 0 || b_.known(columns_) == 0) return;
+    const Value panels = b_.div_up(columns_, tiling_.width);
+    const Value share = rows_per_task(panels);
+    const Value bands = b_.add(b_.apply(Op::Div, {b_.add(rows_, -1), share}), 1);
+    const auto task = [&](Value number) {
+      const Value first_row = b_.mul(b_.apply(Op::Rem, {number, bands}), share);
+      run_task(b_.mul(b_.apply(Op::Div, {number, bands}), tiling_.width), first_row,
+               b_.min(b_.add(first_row, share), rows_));
+      return Values();
+    };
+    const Value count = b_.select(b_.less(b_.index(0), rows_), b_.mul(panels, bands), b_.index(0));
+    b_.parallel(count, task, {}, Schedule::Tiles);
+  }
+
+  void run_task(Value first_column, Value first_row, Value end_row) {
+    const int64_t row_bytes = int64_t{tiling_.width} * byte_size(element_.kind);
+    const Wide panel_bytes = b_.facts(depth_).range.high * row_bytes;
+    const bool on_heap = panel_bytes > kLargestStackPanel;
+    Value panel;
+    if (tiling_.packs) {
+      panel = on_heap ? b_.allocate(b_.mul(depth_, tiling_.width), element_.kind)
+                      : b_.stack_slot(static_cast<int64_t>(panel_bytes));
+      pack(panel, first_column);
+    }
+    b_.each(first_row, end_row, tiling_.rows, [&](Value row) {
+      const Value totals = b_.stack_slot(tiling_.rows * row_bytes);
+      compute_tile(totals, panel, row, first_column);
+      finish_tile(totals, row, first_column);
+    });
+    if (panel && on_heap) b_.emit(Op::Release, {panel}, {});
+  }
+
+  void pack(Value panel, Value first_column) {
+    const int width = tiling_.transposes ? tiling_.lanes : tiling_.width;
+    b_.each(b_.index(0), b_.index(tiling_.width), width, [&](Value offset) {
+      const auto keep = [&](Value k, Value row, const Values&) {
+        b_.store(panel, b_.add(b_.mul(k, tiling_.width), offset), row);
+        return Values();
+      };
+      const Value column = b_.add(first_column, offset);
+      b_.when(b_.less(column, columns_),
+              [&] { read_rows(b_.index(0), depth_, column, width, {}, keep); });
+    });
+  }
+
+  /// Passes the rows `begin..end` of the right operand, `width` columns of each, to `use`.
+  Values read_rows(Value begin, Value end, Value column, int width, Values carried,
+                   const RowUser& use) {
+    const Block& right = product_->blocks[1];
+    if (tiling_.transposes) {
+      Widener along_k(*this, right, {right.params[0]}, width);
+      along_k.prefetch(right.params[1], kRowsAhead);
+      const Value whole = b_.add(begin, b_.mul(b_.div(b_.sub(end, begin), width), width));
+      carried = b_.count(begin, whole, width, carried, [&](Value k, Values state) {
+        Values square;
+        for (int lane = 0; lane < width; ++lane) {
+          const Value j = b_.min(b_.add(column, lane), b_.add(columns_, -1));
+          square.push_back(along_k.run({Lanes::counting_from(k), Lanes::uniform(j)}, {})[0]);
+        }
+        transpose(square);
+        for (int lane = 0; lane < width; ++lane) state = use(b_.add(k, lane), square[lane], state);
+        return state;
+      });
+      if (proves_multiple(b_.function(), depth_, width)) return carried;
+      begin = whole;
+    }
+    Widener along_j(*this, right, {right.params[1]}, width);
+    along_j.prefetch(right.params[0], kRowsAhead);
+    const Value mask =
+        b_.pure(Op::LaneMask, Type::of(ScalarKind::Bool, width), {b_.sub(columns_, column)});
+    return b_.count(begin, end, 1, carried, [&](Value k, const Values& state) {
+      return use(k, along_j.run({Lanes::uniform(k), Lanes::counting_from(column)}, mask)[0], state);
+    });
+  }
+
+  /// Each round of perfect shuffles rotates the bits of an element's place by one.
+  void transpose(Values& square) {
+    const size_t half = square.size() / 2;
+    for (size_t round = 1; round < square.size(); round *= 2) {
+      Values next;
+      for (size_t k = 0; k < square.size(); ++k) {
+        next.push_back(b_.pure(Op::Interleave, b_.type(square[0]),
+                               {square[k / 2], square[k / 2 + half]}, static_cast<int64_t>(k % 2)));
+      }
+      square = std::move(next);
+    }
+  }
+
+  /// Rows beyond the last repeat it, and are dropped when the tile is finished.
+  void compute_tile(Value totals, Value panel, Value first_row, Value first_column) {
+    const Type type = element_.with_lanes(tiling_.width);
+    const Value zero = b_.constant(type, 0);
+    const auto row_start = [&](int row) { return b_.index(int64_t{row} * tiling_.width); };
+    const bool is_one_chain = b_.known(depth_) > 0 && b_.known(depth_) <= kChainLength;
+    for (int row = 0; row < tiling_.rows && !is_one_chain; ++row) {
+      b_.store(totals, row_start(row), zero);
+    }
+    const RowUser extend = [&](Value k, Value right, Values chains) {
+      for (int row = 0; row < tiling_.rows; ++row) {
+        const Value i = b_.min(b_.add(first_row, row), b_.add(rows_, -1));
+        const Value left = b_.splat(instantiate(product_->blocks[0], {i, k})[0], tiling_.width);
+        chains[row] = multiply_add(b_, left, right, chains[row]);
+      }
+      return chains;
+    };
+    b_.each(b_.index(0), depth_, kChainLength, [&](Value begin) {
+      const Value end = b_.min(b_.add(begin, kChainLength), depth_);
+      Values chains(tiling_.rows, zero);
+      if (panel) {
+        chains = b_.count(begin, end, 1, chains, [&](Value k, const Values& state) {
+          return extend(k, b_.load(type, panel, b_.mul(k, tiling_.width)), state);
+        });
+      } else {
+        chains = read_rows(begin, end, first_column, tiling_.width, chains, extend);
+      }
+      for (int row = 0; row < tiling_.rows; ++row) {
+        const Value before = is_one_chain ? zero : b_.load(type, totals, row_start(row));
+        b_.store(totals, row_start(row), b_.add(before, chains[row]));
+      }
+    });
+  }
+
+  void finish_tile(Value totals, Value first_row, Value first_column) {
+    const Value rows = b_.min(b_.sub(rows_, first_row), b_.index(tiling_.rows));
+    const Value columns = b_.min(b_.sub(columns_, first_column), b_.index(tiling_.width));
+    b_.each(b_.index(0), rows, 1, [&](Value row) {
+      b_.parallel(columns, [&](Value column) {
+        const Value total = b_.load(element_, totals, b_.add(b_.mul(row, tiling_.width), column));
+        const Value i = b_.add(first_row, row);
+        return instantiate(product_->blocks[2], {i, b_.add(first_column, column), total});
+      });
+    });
+  }
+
+  const KernelOptions& options_;
+  double outer_iterations_ = 1;
+
+  // Of the product being lowered.
+  const Instr* product_ = nullptr;
+  Tiling tiling_;
+  Type element_;
+  Value rows_;
+  Value columns_;
+  Value depth_;
+};
+
+}  // namespace
+
+Function tile_products(const Function& function, Data& data, const KernelOptions& options) {
+  return ProductTiler(function, data, options).run();
+}
+
+}  // namespace kera::ir

@@ -1,0 +1,12 @@
+// The cost model of the vectoriser. It looks only at the code and the target, so it is the same on
+// every run.
+#pragma once
+
+#include "kernel/lowering.h"
+
+namespace kera::ir {
+
+/// How many iterations of a Parallel to run at once: 1 to leave the lanes to the loops inside it.
+int choose_lanes(const Function& function, const Instr& loop, const KernelOptions& options);
+
+}  // namespace kera::ir

@@ -1,0 +1,179 @@
+#include "kernel/widener.h"
+
+#include "base/error.h"
+#include "ir/walk.h"
+
+namespace kera::ir {
+namespace {
+
+constexpr int kCacheLine = 64;
+
+}  // namespace
+
+std::optional<int64_t> private_bytes(const Function& function, const Block& block,
+                                     const Divergence& divergence) {
+  int64_t bytes = 0;
+  const bool is_blocked = contains(block, [&](const Instr& instr) {
+    if (instr.op == Op::StackSlot) bytes += instr.imm;
+    if (instr.op == Op::Parallel) {
+      return divergence.splits(instr) || static_cast<Schedule>(instr.imm) != Schedule::Free;
+    }
+    const auto is_unusual = [&](Value result) {
+      const Type type = function.type(result);
+      return type.is_vector() || (type.is_pointer() && !instr.blocks.empty());
+    };
+    return instr.op == Op::Allocate || instr.op == Op::MatMul || instr.op == Op::Print ||
+           std::ranges::any_of(instr.results, is_unusual);
+  });
+  return is_blocked ? std::nullopt : std::optional(bytes);
+}
+
+Widener::Widener(Rewriter& owner, const Block& block, const Values& varying, int width)
+    : owner_(owner),
+      source_(owner.source()),
+      b_(owner.builder()),
+      block_(block),
+      width_(width),
+      divergence_(block, varying),
+      algebra_(b_, width) {}
+
+Values Widener::run(const std::vector<Lanes>& arguments, Value mask) {
+  for (size_t k = 0; k < arguments.size(); ++k) values_[block_.params[k]] = arguments[k];
+  widen_under(mask ? mask : all_lanes(), block_);
+  Values yields;
+  for (const Value value : block_.yields) yields.push_back(vector(value));
+  return yields;
+}
+
+Lanes Widener::get(Value value) {
+  const auto found = values_.find(value);
+  return found != values_.end() ? found->second : Lanes::uniform(owner_.map(value));
+}
+
+Values Widener::held_like(const Values& values, const Values& models) {
+  Values held;
+  for (size_t k = 0; k < models.size(); ++k) {
+    const Value value = values[values.size() - models.size() + k];
+    held.push_back(divergence_.varies(models[k]) ? vector(value) : get(value).base);
+  }
+  return held;
+}
+
+void Widener::hold(const Values& values, const Values& held) {
+  for (size_t k = 0; k < values.size(); ++k) {
+    values_[values[k]] =
+        b_.type(held[k]).is_vector() ? Lanes::varying(held[k]) : Lanes::uniform(held[k]);
+  }
+}
+
+void Widener::widen(const Block& block) {
+  for (const Instr& instr : block.body) widen(instr);
+}
+
+void Widener::widen(const Instr& instr) {
+  switch (instr.op) {
+    case Op::If: return widen_branch(instr);
+    case Op::Loop:
+    case Op::Repeat: return widen_loop(instr);
+    case Op::Parallel: return widen_parallel(instr);
+    case Op::Load:
+    case Op::Store: return widen_access(instr);
+    case Op::Check: return widen_check(instr);
+    case Op::Invoke: return hold(instr.results, lane_by_lane(instr, mask_));
+    case Op::StackSlot: return hold(instr.results, {b_.stack_slot(instr.imm * width_)});
+    default: break;
+  }
+  KERA_CHECK(is_pure(instr), "cannot widen " + std::string(name_of(instr.op)));
+  std::vector<Lanes> operands;
+  for (const Value operand : instr.operands) operands.push_back(get(operand));
+  values_[instr.result()] =
+      algebra_.apply(instr.op, source_.type(instr.result()), operands, instr.imm);
+}
+
+/// The lanes' copies of a stack slot are interleaved, so one index in all of them is one vector.
+void Widener::widen_access(const Instr& instr) {
+  const bool loads = instr.op == Op::Load;
+  const Type element = source_.type(loads ? instr.result() : instr.operands[2]);
+  const Type type = element.with_lanes(width_);
+  const bool is_private = divergence_.varies(instr.operands[0]);
+  Value pointer = get(instr.operands[0]).base;
+  Lanes index = get(instr.operands[1]);
+  if (is_private) {
+    index = algebra_.apply(Op::Mul, index, Lanes::uniform(b_.index(width_)));
+    index = algebra_.apply(Op::Add, index, Lanes::counting_from(b_.index(0)));
+  }
+  if (loads && index.is_uniform()) {
+    return hold(instr.results, {b_.load(element, pointer, index.base)});
+  }
+  if (index.is_linear() && index.stride == 1) {
+    if (!loads) return b_.store(pointer, index.base, vector(instr.operands[2]), mask_);
+    if (ahead_.atom) prefetch_ahead(instr, pointer, index.base);
+    return hold(instr.results, {b_.load(type, pointer, index.base, is_private ? Value() : mask_)});
+  }
+  if (index.base) {
+    pointer = b_.pure(Op::Offset, Type::pointer(), {pointer, index.base}, byte_size(type.kind));
+  }
+  Values operands{pointer, index.base ? algebra_.offsets(index) : index.vector};
+  if (!loads) operands.push_back(vector(instr.operands[2]));
+  if (b_.known(mask_) != 1) operands.push_back(mask_);
+  hold(instr.results, b_.emit(loads ? Op::Gather : Op::Scatter, std::move(operands),
+                              std::vector<Type>(loads ? 1 : 0, type)));
+}
+
+void Widener::prefetch_ahead(const Instr& load, Value pointer, Value index) {
+  const int size = byte_size(source_.type(load.result()).kind);
+  for (const Linear::Term& term : form_of(source_, load.operands[1]).terms) {
+    if (term.atom != ahead_.atom) continue;
+    const Value later = b_.add(index, b_.mul(b_.index(term.factor), ahead_.factor));
+    for (int byte = 0; byte < width_ * size; byte += kCacheLine) {
+      b_.emit(Op::Prefetch, {pointer, b_.add(b_.mul(later, size), byte)}, {});
+    }
+  }
+}
+
+void Widener::widen_check(const Instr& instr) {
+  const Value failed = b_.both(mask_, b_.negate(vector(instr.operands[0])));
+  const Lanes condition = get(instr.operands[0]);
+  b_.when(
+      condition.is_uniform() ? b_.negate(condition.base) : any(failed),
+      [&] { lane_by_lane(instr, failed); }, Likelihood::Unlikely);
+}
+
+/// Runs the scalar instruction for each lane of `mask`, passing operands and results through
+/// memory.
+Values Widener::lane_by_lane(const Instr& instr, Value mask) {
+  const auto slot_for = [&](Type type) { return b_.stack_slot(byte_size(type.kind) * width_); };
+  const auto spill = [&](Value held) {
+    const Value slot = slot_for(b_.type(held));
+    b_.store(slot, b_.index(0), held);
+    return slot;
+  };
+  std::vector<Type> types;
+  for (const Value result : instr.results) types.push_back(source_.type(result));
+  Values inputs;
+  for (const Value operand : instr.operands) inputs.push_back(get(operand).base);
+  if (std::ranges::none_of(instr.operands, [&](Value v) { return divergence_.varies(v); })) {
+    return b_.emit(instr.op, std::move(inputs), types, instr.imm, instr.ints);
+  }
+
+  for (size_t k = 0; k < inputs.size(); ++k) inputs[k] = spill(vector(instr.operands[k]));
+  Values outputs;
+  for (const Type type : types) outputs.push_back(slot_for(type));
+  const Value active = spill(mask);
+  b_.each(b_.index(0), b_.index(width_), 1, [&](Value lane) {
+    b_.when(b_.load(kBool, active, lane), [&] {
+      Values operands;
+      for (size_t k = 0; k < inputs.size(); ++k) {
+        operands.push_back(b_.load(source_.type(instr.operands[k]), inputs[k], lane));
+      }
+      const Values results = b_.emit(instr.op, std::move(operands), types, instr.imm, instr.ints);
+      for (size_t k = 0; k < results.size(); ++k) b_.store(outputs[k], lane, results[k]);
+    });
+  });
+  for (size_t k = 0; k < outputs.size(); ++k) {
+    outputs[k] = b_.load(types[k].with_lanes(width_), outputs[k], b_.index(0), mask);
+  }
+  return outputs;
+}
+
+}  // namespace kera::ir
