@@ -30,7 +30,7 @@ kera_layer(compiler/opt USES ir)
 kera_layer(compiler/schedule USES opt)
 kera_layer(compiler/kernel USES schedule)
 
-kera_layer(keg USES graph)
+kera_layer(keg USES graph TEST_USES runtime)
 
 kera_layer(backends/interp USES graph)
 kera_layer(backends/machine USES ir)

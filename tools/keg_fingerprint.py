@@ -166,7 +166,7 @@ def main() -> None:
     if len(sys.argv) != 2:
         sys.exit("usage: keg_fingerprint.py FILE.keg")
     try:
-        print("\n".join(fingerprints(Path(sys.argv[1]).read_bytes())))
+        sys.stdout.write("\n".join(fingerprints(Path(sys.argv[1]).read_bytes())) + "\n")
     except (IndexError, RecursionError, struct.error):
         sys.exit(f"{sys.argv[1]}: the file is malformed")
     except (OSError, ValueError) as error:
