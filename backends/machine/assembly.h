@@ -1,0 +1,87 @@
+// Collects code whose branches are not yet sized, with its labels and constants, and links it all
+// into one position-independent image.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "base/id.h"
+#include "machine/image.h"
+
+namespace kera::machine {
+
+using Label = Id<struct LabelTag>;
+
+/// The other conditions are the target's own; flipping the last bit of one gives its opposite.
+inline constexpr uint8_t kAlways = 0xFF;
+
+/// What linking needs to know about a target. Distances are from the start of the branch or field.
+struct Linkage {
+  int loop_alignment = 16;
+  int (*branch_size)(uint8_t condition, int64_t distance) = nullptr;
+  void (*write_branch)(uint8_t* at, int size, uint8_t condition, int64_t distance) = nullptr;
+  std::string_view (*branch_name)(uint8_t condition) = nullptr;
+  void (*write_padding)(uint8_t* at, int size) = nullptr;
+  void (*write_reference)(uint8_t* at, int64_t distance) = nullptr;
+};
+
+class Assembly {
+ public:
+  Assembly(const Linkage& linkage, bool with_listing);
+
+  void put(uint8_t byte) { bytes_.push_back(byte); }
+  void put_little_endian(uint64_t value, int size);
+
+  Label new_label();
+  void bind(Label label);
+  void align(int bytes);
+  void branch(uint8_t condition, Label target);
+  /// The bytes that come next are patched with the distance to `target + addend`.
+  void refer_to(Label target, int64_t addend);
+  /// Read-only bytes, placed after the code and shared with any that are equal.
+  Label constant(const std::string& bytes, int alignment);
+
+  bool has_listing() const { return with_listing_; }
+  void list(std::string_view line);
+  static std::string name_of(Label label);
+
+  Image finish(Label entry);
+
+ private:
+  struct Mark {
+    enum class Kind : uint8_t { Label, Padding, Branch, Reference };
+
+    Kind kind = Kind::Label;
+    uint8_t condition = 0;
+    /// The bytes that it adds.
+    int size = 0;
+    size_t offset = 0;
+    Label label;
+    /// An addend, or an alignment.
+    int64_t amount = 0;
+    int64_t address = 0;
+  };
+  struct Constant {
+    Label label;
+    const std::string* bytes;
+    int alignment;
+  };
+
+  void place_constants();
+  void assign_addresses();
+  bool grow_branches(bool to_longest);
+
+  const Linkage& linkage_;
+  bool with_listing_;
+  std::vector<uint8_t> bytes_;
+  std::vector<Mark> marks_;
+  std::vector<int64_t> addresses_;
+  std::vector<Constant> constants_;
+  std::unordered_map<std::string, size_t> constant_indices_;
+  std::string listing_;
+};
+
+}  // namespace kera::machine

@@ -1,0 +1,39 @@
+// Rewrites kernels into what one target can do: splits wide vectors into registers, expands the
+// operations that it lacks, and turns nested blocks into branches.
+#pragma once
+
+#include <vector>
+
+#include "ir/ir.h"
+#include "machine/low.h"
+
+namespace kera::machine {
+
+/// An operation whose result and operands each fit a register.
+struct Query {
+  enum class Second : uint8_t { Varying, SameInEveryLane, Constant };
+
+  low::Op op{};
+  low::Type type;
+  /// The first operand's type; for a gather or scatter, that of the indices.
+  low::Type from;
+  Second second = Second::Varying;
+  bool is_masked = false;
+};
+
+struct Capabilities {
+  int vector_bytes = 16;
+  bool has_mask_registers = false;
+  /// Whether any bitwise function of three vectors is one instruction.
+  bool has_ternary_logic = false;
+  /// The largest factor by which an address can scale its index.
+  int largest_scale = 1;
+  /// Not asked about what every target must have: constants, Bitcast, Extract, Concat, calls, and
+  /// scalar loads and stores.
+  bool (*supports)(const Query&) = nullptr;
+};
+
+/// The program's functions, followed by any helpers that they have come to need.
+std::vector<low::Function> legalise(const ir::Program& program, const Capabilities& target);
+
+}  // namespace kera::machine

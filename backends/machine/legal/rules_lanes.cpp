@@ -1,0 +1,114 @@
+// Chooses the rule for an unsupported operation, and holds those that move or choose lanes.
+#include <string>
+
+#include "base/error.h"
+#include "machine/legal/rules.h"
+
+namespace kera::machine::low {
+namespace {
+
+/// A scalar condition as a mask of one lane, without leaving the vector unit if it arose there.
+Term condition_in_lane(Term condition, Type mask) {
+  if (condition.op() == Op::AnyLane && condition.operand(0).type().lanes == 1) {
+    return condition.operand(0);
+  }
+  if (is_comparison(condition.op()) && condition.operand(0).type().is_real()) {
+    return apply(condition.op(), condition.operand(0).as_lane(), condition.operand(1).as_lane());
+  }
+  return splat(condition, mask);
+}
+
+Term expand_select(const Request& r) {
+  if (r.type.is_scalar()) {
+    const Term mask = condition_in_lane(r.a, Type::mask(r.type.lane_bytes(), 1));
+    return select(mask, r.b.as_lane(), r.c.as_lane()).as(r.type);
+  }
+  const Term mask = r.a.as(r.type);
+  return (r.b & mask) | (r.c & ~mask);
+}
+
+Term expand_splat(const Request& r) {
+  if (!r.type.is_mask()) no_rule(r);
+  Builder& builder = *r.a.builder;
+  if (builder.target().has_mask_registers) {
+    return builder.emit({Op::MaskFromBits, r.type, -r.a.to(ScalarKind::U64)});
+  }
+  return splat(-r.a.to(r.type.kind), r.type.with_kind(r.type.kind)).as(r.type);
+}
+
+Term interleave_by_halves(Term a, Term b, int which) {
+  const Term low = interleave(a.half(which), b.half(which), 0);
+  return a.builder->concat(low, interleave(a.half(which), b.half(which), 1));
+}
+
+Term expand_interleave(const Request& r) {
+  Builder& builder = *r.a.builder;
+  const int which = static_cast<int>(r.imm);
+  if (r.type.bytes() != 32) return interleave_by_halves(r.a, r.b, which);
+  const Term low = builder.emit({Op::InterleaveBlocks, r.type, r.a, r.b, {}, 0});
+  const Term high = builder.emit({Op::InterleaveBlocks, r.type, r.a, r.b, {}, 1});
+  const Term first = low.half(which);
+  return builder.concat(first, high.half(which));
+}
+
+}  // namespace
+
+void no_rule(const Request& r) {
+  internal_error("no rule expands low operation " + std::to_string(static_cast<int>(r.op)) +
+                 " on " + std::to_string(r.type.lanes) + " x " + std::string(name_of(r.a.kind())));
+}
+
+Term expand(const Request& r) {
+  switch (r.op) {
+    case Op::Convert: return expand_conversion(r);
+    case Op::ConvertOrLowest: return scalarise(r);
+    case Op::Select: return expand_select(r);
+    case Op::Splat: return expand_splat(r);
+    case Op::Interleave: return expand_interleave(r);
+    default: return is_float(r.a.kind()) ? expand_float(r) : expand_integer(r);
+  }
+}
+
+Term scalarise(const Request& r) {
+  if (r.type.is_scalar()) no_rule(r);
+  Terms lanes;
+  for (int i = 0; i < r.type.lanes; ++i) {
+    lanes.push_back(
+        r.a.builder->emit({r.op, Type{r.type.kind}, r.a.lane(i), r.b ? r.b.lane(i) : Term{}}));
+  }
+  return from_lanes(lanes);
+}
+
+Term in_one_lane(const Request& r) {
+  const auto lift = [](Term x) { return x ? x.as_lane() : x; };
+  if (is_comparison(r.op)) return any_lane(apply(r.op, lift(r.a), lift(r.b)));
+  const Type type = Type::vector(r.type.kind, 1);
+  return r.a.builder->emit({r.op, type, lift(r.a), lift(r.b), lift(r.c)}).as(r.type);
+}
+
+Term iota(Builder& builder, Type type) {
+  return builder.table(type, [](int lane) { return lane; });
+}
+
+Term lanes_below(Term count, Type mask) {
+  Builder& builder = *count.builder;
+  const Term clamped = minimum(maximum(count, 0), mask.lanes);
+  if (clamped.known() == 0) return builder.constant(mask, 0);
+  if (clamped.known() == mask.lanes) return builder.constant(mask, mask.ones());
+  if (builder.target().has_mask_registers) {
+    const Term bits = clamped.known() ? builder.constant(kU64, (Bits{1} << clamped.imm()) - 1)
+                                      : builder.emit({Op::LowBits, kU64, clamped});
+    return builder.emit({Op::MaskFromBits, mask, bits});
+  }
+  const Type numbers = mask.with_kind(mask.kind);
+  return lt(iota(builder, numbers), splat(clamped.to(mask.kind), numbers));
+}
+
+Term interleave(Term a, Term b, int which) {
+  const Type type = a.type();
+  if (type.is_mask()) return ne(interleave(a.to(type.kind), b.to(type.kind), which), 0);
+  if (!a.builder->fits(type)) return interleave_by_halves(a, b, which);
+  return a.builder->emit({Op::Interleave, type, a, b, {}, which});
+}
+
+}  // namespace kera::machine::low
