@@ -42,6 +42,7 @@ kera_embed_stdlib(runtime)
 
 include(cli/cli.cmake)
 if(KERA_BUILD_TESTS)
+  include(tests/cli/cli.cmake)
   include(tests/execution/execution.cmake)
   include(tools/maths/maths.cmake)
 endif()
