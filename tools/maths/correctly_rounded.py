@@ -1,9 +1,10 @@
 """The constants of the correctly rounded builtins. Each polynomial's comment bounds its error."""
 
 import gmpy2
-from fitting import PAIR, Polynomial, Real, fit, rounded
 from gmpy2 import atan, atanh, erf, erfc, exp, expm1, log, log1p, mpfr, sin, sqrt
-from kera_source import Source
+
+from tools.maths.fitting import PAIR, Polynomial, Real, fit, rounded
+from tools.maths.kera_source import Source
 
 LN2 = gmpy2.const_log2()
 PI = gmpy2.const_pi()

@@ -1,9 +1,10 @@
 """The constants of std.fast. It is frozen, so a change here must not change what is written."""
 
 import gmpy2
-from fitting import Real, fit, rounded, split
 from gmpy2 import erf, erfc, exp, expm1, log, log1p, sin, sqrt
-from kera_source import Source
+
+from tools.maths.fitting import Real, fit, rounded, split
+from tools.maths.kera_source import Source
 
 LN2 = gmpy2.const_log2()
 PI = gmpy2.const_pi()
@@ -26,9 +27,7 @@ def _add_constants(out: Source, kind: str) -> None:
         "1 / ln 2.": {"LOG2_E": rounded(1 / LN2, bits)},
         "ln 2, as a sum.": dict(zip(("LN2_HI", "LN2_LO"), split(LN2, bits, bits), strict=True)),
         "1 / pi.": {"INVERSE_PI": rounded(1 / PI, bits)},
-        "pi, as a sum of positive parts.": dict(
-            zip(("PI_HI", "PI_MID", "PI_LO"), _split_down(PI, bits), strict=True)
-        ),
+        "pi, as a sum of positive parts.": dict(zip(("PI_HI", "PI_MID", "PI_LO"), _split_down(PI, bits), strict=True)),
     }
     for comment, values in groups.items():
         out.constants(comment, kind, **{f"{name}_{suffix}": x for name, x in values.items()})

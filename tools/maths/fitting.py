@@ -140,10 +140,7 @@ def _sample(f: Function, weight: Function | None, low: Real, high: Real, n: int)
     middle, radius = (gmpy2.mpfr(high) + low) / 2, (gmpy2.mpfr(high) - low) / 2
     points = [middle - radius * gmpy2.cos(gmpy2.const_pi() * (i + 0.5) / n) for i in range(n)]
     values = [f(x) for x in points]
-    return [
-        Sample(x, value, abs(weight(x) if weight else 1 / value))
-        for x, value in zip(points, values, strict=True)
-    ]
+    return [Sample(x, value, abs(weight(x) if weight else 1 / value)) for x, value in zip(points, values, strict=True)]
 
 
 def fit(

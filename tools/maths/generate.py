@@ -4,8 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-import correctly_rounded
-import fast
+from tools.maths import correctly_rounded, fast
 
 STDLIB = Path(__file__).resolve().parents[2] / "stdlib"
 FAMILIES = [fast, correctly_rounded]

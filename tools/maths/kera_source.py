@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import gmpy2
-from fitting import Function, Polynomial, Real, rounded, split
+
+from tools.maths.fitting import Function, Polynomial, Real, rounded, split
 
 LINE_WIDTH = 100
 
@@ -28,9 +29,7 @@ def power_of_two(x: Real) -> str:
 
 
 def _filled(text: str, prefix: str) -> str:
-    return textwrap.fill(
-        text, LINE_WIDTH, initial_indent=prefix, subsequent_indent=prefix, break_on_hyphens=False
-    )
+    return textwrap.fill(text, LINE_WIDTH, initial_indent=prefix, subsequent_indent=prefix, break_on_hyphens=False)
 
 
 def _nearest_f64(x: Real) -> Real:
@@ -57,7 +56,7 @@ class Source:
     uses_pairs: bool = False
 
     def text(self) -> str:
-        header = _filled(f"{self.purpose} Written by tools/maths/generate.py.", "// ")
+        header = _filled(f"{self.purpose} Written by `python3 -m tools.maths.generate`.", "// ")
         imports = ["import pair;"] if self.uses_pairs else []
         return "\n\n".join([header, *imports, *self.items]) + "\n"
 
@@ -77,16 +76,12 @@ class Source:
         self.uses_pairs = True
         self.add(comment, f"pub const {name}: pair.Pair = {_pair(x)};")
 
-    def pair_table(
-        self, comment: str, name: str, values: Sequence[Real], high: Function = _nearest_f64
-    ) -> None:
+    def pair_table(self, comment: str, name: str, values: Sequence[Real], high: Function = _nearest_f64) -> None:
         self.table(comment, f"{name}_HI", "f64", map(high, values))
         rests = (_nearest_f64(x - high(x)) for x in values)
         self.table(f"What {name}_HI leaves.", f"{name}_LO", "f64", rests)
 
-    def polynomial(
-        self, comment: str, name: str, kind: str, polynomial: Polynomial, skip: int = 0
-    ) -> None:
+    def polynomial(self, comment: str, name: str, kind: str, polynomial: Polynomial, skip: int = 0) -> None:
         """A function that applies Horner's rule to the coefficients after the first `skip`."""
         self._function(
             f"{comment} The fit errs by {power_of_two(polynomial.fit_error())}.",
@@ -103,9 +98,7 @@ class Source:
         )
         coefficients, pairs = polynomial.coefficients, polynomial.pairs
         if pairs == 0:
-            self._function(
-                comment, f"{name}(x: f64) -> f64", [*_horner(coefficients, "f64", "x"), "p"]
-            )
+            self._function(comment, f"{name}(x: f64) -> f64", [*_horner(coefficients, "f64", "x"), "p"])
             return
         self.uses_pairs = True
         body = [*_horner(coefficients[pairs:], "f64", "x.hi"), "var q = pair.single(p);"]
