@@ -1,0 +1,1 @@
+"""Independent references for the tests of the standard library."""
