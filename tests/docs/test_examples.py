@@ -1,0 +1,56 @@
+"""Every example prints what its opening comment says, digest included, however it is run."""
+
+import json
+import re
+import unittest
+from pathlib import Path
+
+from .transcript import ROOT, Command, kera, read_commands
+
+EXAMPLES = sorted((ROOT / "examples").glob("*.kera"))
+SETTINGS = (["-O0", "--threads", "2"], ["-O2", "--threads", "1"], ["-O3", "--threads", "5"])
+
+
+def stated_commands(example: Path) -> list[Command]:
+    """A transcript is the indented part of the comment that opens the file."""
+    opening = example.read_text(encoding="utf-8").partition("\nimport ")[0]
+    return read_commands("\n".join(re.findall(r"^//   (.*)$", opening, re.MULTILINE)))
+
+
+def compiled_targets() -> list[str]:
+    targets = json.loads(kera(["targets", "--json"])[1])["targets"]
+    return [target["name"] for target in targets if target["available"] and target["name"] not in ("interp", "native")]
+
+
+def variations(arguments: list[str], targets: list[str]) -> list[list[str]]:
+    """The command itself, and then under other options. One that names its target is too long to interpret."""
+    if "--target" in arguments:
+        at = arguments.index("--target")
+        return [arguments] + [[*arguments[:at], *arguments[at + 2 :], "--target", target] for target in targets]
+    options = [["--target", "interp"]] + [["--target", target, *setting] for target in targets for setting in SETTINGS]
+    return [arguments] + [arguments + extra for extra in options]
+
+
+class Examples(unittest.TestCase):
+    maxDiff = None
+
+    def test_each_states_a_digest_that_the_interpreter_checks(self) -> None:
+        self.assertTrue(EXAMPLES)
+        for example in EXAMPLES:
+            with self.subTest(example.name):
+                first = stated_commands(example)[0]
+                self.assertNotIn("--target", first.arguments)
+                self.assertRegex(first.output, r"\b[0-9a-f]{64}$")
+
+    def test_commands_print_what_is_stated(self) -> None:
+        targets = compiled_targets()
+        for command in (command for example in EXAMPLES for command in stated_commands(example)):
+            for arguments in variations(command.arguments, targets):
+                with self.subTest(" ".join(arguments)):
+                    status, output = kera(arguments)
+                    self.assertEqual(output, command.output)
+                    self.assertEqual(status, 0)
+
+    def test_their_own_tests_pass(self) -> None:
+        status, output = kera(["test", *map(str, EXAMPLES)])
+        self.assertEqual(status, 0, output)

@@ -1,0 +1,35 @@
+"""The tour's programs are saved under the names they give, and its commands print what it shows."""
+
+import re
+import tempfile
+import unittest
+from pathlib import Path
+
+from .transcript import ROOT, kera, read_commands
+
+TOUR = (ROOT / "docs" / "tour.md").read_text(encoding="utf-8")
+BLOCKS: list[tuple[str, str]] = re.findall(r"^```(\w*)\n(.*?)^```$", TOUR, re.MULTILINE | re.DOTALL)
+PROGRAMS = [text for language, text in BLOCKS if language == "kera"]
+COMMANDS = [command for language, text in BLOCKS if language == "console" for command in read_commands(text)]
+
+
+def file_name(program: str) -> str:
+    return program.partition("\n")[0].removeprefix("// ")
+
+
+class Tour(unittest.TestCase):
+    maxDiff = None
+
+    def test_no_block_escapes_checking(self) -> None:
+        self.assertEqual({language for language, _ in BLOCKS}, {"kera", "console"})
+        named = {word for command in COMMANDS for word in command.arguments if word.endswith(".kera")}
+        imported = {f"{name}.kera" for name in re.findall(r"^import (\w+)[; ]", TOUR, re.MULTILINE)}
+        self.assertCountEqual(map(file_name, PROGRAMS), named | imported)
+
+    def test_commands_print_what_is_shown(self) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            for program in PROGRAMS:
+                Path(folder, file_name(program)).write_text(program, encoding="utf-8")
+            for command in COMMANDS:
+                with self.subTest(" ".join(command.arguments)):
+                    self.assertEqual(kera(command.arguments, Path(folder))[1], command.output)

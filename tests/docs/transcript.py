@@ -1,0 +1,33 @@
+"""Reads and replays transcripts: `$ kera ...` lines, each followed by what it prints."""
+
+import os
+import re
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+KERA = Path(os.environ.get("KERA", ROOT / "build" / "kera")).resolve()
+
+
+@dataclass(frozen=True)
+class Command:
+    arguments: list[str]
+    output: str
+
+
+def read_commands(transcript: str) -> list[Command]:
+    commands = []
+    for entry in re.split(r"^\$ kera ", transcript, flags=re.MULTILINE)[1:]:
+        line, _, output = entry.partition("\n")
+        commands.append(Command(shlex.split(line), output.rstrip()))
+    return commands
+
+
+def kera(arguments: list[str], folder: Path = ROOT) -> tuple[int, str]:
+    """The exit status, and both output streams as a terminal would show them."""
+    done = subprocess.run(
+        [KERA, *arguments], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", check=False
+    )
+    return done.returncode, done.stdout.rstrip()
