@@ -70,7 +70,7 @@ configure() {
     if command -v ninja >/dev/null; then options+=(-G Ninja); fi
   fi
   if (($#)); then options+=(-DKERA_BUILD_TESTS=ON); fi
-  if ! cmake -S . -B build --log-level=WARNING "${options[@]}" >&2; then
+  if ! cmake -S . -B build --log-level=WARNING "${options[@]}" >/dev/null; then
     explain_packages "${groups[@]}"
     exit 1
   fi

@@ -199,7 +199,9 @@ class Check(Case):
         self.write("app/main.kera", "import risk.curve as c;\npub fn main() -> i64 { c.rate(0) }\n")
         self.write("app/risk/curve.kera", "import base;\npub fn rate(d: i64) -> i64 { base.ONE / d }\n")
         self.write("app/risk/base.kera", "pub const ONE: i64 = 1;\n")
-        self.assertIn("at app/risk/curve.kera:2:", self.kera("run", "app/main.kera", "--target=interp", status=3).stderr)
+        self.assertIn(
+            "at app/risk/curve.kera:2:", self.kera("run", "app/main.kera", "--target=interp", status=3).stderr
+        )
 
     def test_a_missing_module_is_one_error(self) -> None:
         self.write("std/absent.kera", "pub fn f() {}\n")
