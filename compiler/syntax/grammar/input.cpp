@@ -9,6 +9,7 @@ std::vector<InputToken> without_trivia(std::string_view text, std::span<const To
   std::vector<InputToken> input;
   input.reserve(tokens.size() + 1);
   uint32_t offset = 0;
+  uint32_t line = 0;
   uint32_t line_start = 0;
   uint32_t indentation = 0;
   bool starts_line = true;
@@ -17,8 +18,17 @@ std::vector<InputToken> without_trivia(std::string_view text, std::span<const To
     if (token.kind == Kind::ByteOrderMark) {
       line_start = end;
     } else if (!is_trivia(token.kind)) {
-      if (starts_line) indentation = offset - line_start;
-      input.push_back({token.kind, starts_line, false, offset, end, indentation});
+      if (starts_line) {
+        indentation = offset - line_start;
+        ++line;
+      }
+      input.push_back({.kind = token.kind,
+                       .starts_line = starts_line,
+                       .has_errors = token.has_errors,
+                       .line = line,
+                       .begin = offset,
+                       .end = end,
+                       .indentation = indentation});
       starts_line = false;
     } else if (const size_t last = text.substr(offset, token.length).find_last_of("\r\n");
                last != std::string_view::npos) {
@@ -27,7 +37,7 @@ std::vector<InputToken> without_trivia(std::string_view text, std::span<const To
     }
     offset = end;
   }
-  input.push_back({Kind::End, true, false, offset, offset});
+  input.push_back({.starts_line = true, .line = line + 1, .begin = offset, .end = offset});
   return input;
 }
 
@@ -67,6 +77,18 @@ void pair_with_opener(std::vector<InputToken>& input, std::vector<uint32_t>& ope
   }
 }
 
+void mark_unbalanced(std::span<InputToken> input) {
+  size_t first = 0;
+  bool is_unbalanced = false;
+  for (size_t i = 0; i < input.size(); ++i) {
+    if (input[i].is_boundary()) {
+      for (; first < i; ++first) input[first].is_amid_unbalanced = is_unbalanced;
+      is_unbalanced = false;
+    }
+    is_unbalanced |= input[i].lacks_partner();
+  }
+}
+
 }  // namespace
 
 std::vector<InputToken> prepare_input(std::string_view text, std::span<const Token> tokens) {
@@ -80,6 +102,7 @@ std::vector<InputToken> prepare_input(std::string_view text, std::span<const Tok
     if (is_opener(token.kind)) open.push_back(i);
     if (is_closer(token.kind)) pair_with_opener(input, open, i);
   }
+  mark_unbalanced(input);
   return input;
 }
 

@@ -19,6 +19,12 @@ struct InputToken {
   bool starts_line = false;
   /// The token and the next read like the start of an item, such as `fn name`.
   bool starts_item = false;
+  /// The lexer has reported it.
+  bool has_errors = false;
+  /// Between the boundaries around this token, some bracket has no partner.
+  bool is_amid_unbalanced = false;
+  /// Grows from one line with tokens to the next.
+  uint32_t line = 0;
   uint32_t begin = 0;
   uint32_t end = 0;
   /// Of the token's line, in bytes.
@@ -27,6 +33,7 @@ struct InputToken {
   uint32_t partner = kUnmatched;
 
   bool is_matched() const { return partner != kUnmatched; }
+  bool lacks_partner() const { return (is_opener(kind) || is_closer(kind)) && !is_matched(); }
   /// An item in the first column is believed even where brackets are still open.
   bool is_boundary() const {
     return kind == Kind::End || (starts_item && starts_line && indentation == 0);

@@ -65,24 +65,37 @@ Marker Parser::precede(Marker child) {
   return parent;
 }
 
+void Parser::record_mistake() {
+  ++mistakes_;
+  last_mistake_ = position_;
+  events_.push_back({Event::Type::Error});
+}
+
+bool Parser::is_echo() const {
+  constexpr size_t kTokensToSettle = 3;
+  if (current().kind == Kind::Unknown) return true;
+  if (!current().starts_line && token(position_ - 1).has_errors) return true;
+  if (mistakes_ == 0 || token(last_mistake_).line != current().line) return false;
+  // A mistake at the first token of a line was most likely about the end of the line before.
+  if (token(last_mistake_).starts_line && !is_closer(token(last_mistake_).kind)) return false;
+  return position_ < last_mistake_ + kTokensToSettle || current().is_amid_unbalanced;
+}
+
 Diagnostic& Parser::report(Code code, Span span, std::string message) {
   if (failed_) return unreported_ = {};
-  ++mistakes_;
-  events_.push_back({Event::Type::Error});
+  record_mistake();
   return diagnostics_.error(code, span, std::move(message));
 }
 
 Diagnostic& Parser::fail(Code code, Span span, std::string message) {
-  if (current().kind == Kind::Unknown) fail_silently();
+  if (is_echo()) fail_silently();
   Diagnostic& diagnostic = report(code, span, std::move(message));
   failed_ = true;
   return diagnostic;
 }
 
 void Parser::fail_silently() {
-  if (std::exchange(failed_, true)) return;
-  ++mistakes_;
-  events_.push_back({Event::Type::Error});
+  if (!std::exchange(failed_, true)) record_mistake();
 }
 
 Diagnostic& Parser::mismatch(std::string_view what, bool at_gap) {
@@ -121,8 +134,7 @@ void Parser::resume_at(size_t index) {
   const Marker skipped = start();
   while (position_ < index) {
     const Kind kind = current().kind;
-    const bool is_bracket = is_opener(kind) || is_closer(kind);
-    if (kind == Kind::Unknown || (is_bracket && !current().is_matched())) lose_track();
+    if (kind == Kind::Unknown || kind == Kind::LeftBrace || current().lacks_partner()) lose_track();
     bump();
   }
   finish(skipped, Kind::Skipped);
@@ -130,7 +142,8 @@ void Parser::resume_at(size_t index) {
 
 bool Parser::is_excused(size_t opener) const {
   // A lost brace shifts the pairs of all the blocks around it.
-  return lost_track_at_ > (token(opener).kind == Kind::LeftBrace ? 0 : opener);
+  if (token(opener).kind == Kind::LeftBrace) return lost_track_at_ > 0;
+  return std::max(lost_track_at_, last_mistake_) > opener;
 }
 
 Parser::Nesting::Nesting(Parser& parser) : parser_(parser) {

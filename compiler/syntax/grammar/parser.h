@@ -103,6 +103,9 @@ class Parser {
 
  private:
   Diagnostic& mismatch(std::string_view what, bool at_gap);
+  void record_mistake();
+  /// Whether a failure here is more likely an effect of the last mistake than a new one.
+  bool is_echo() const;
 
   std::string_view text_;
   std::vector<InputToken> input_;
@@ -111,6 +114,7 @@ class Parser {
   std::vector<Event> events_;
   size_t position_ = 0;
   size_t mistakes_ = 0;
+  size_t last_mistake_ = 0;
   /// One past the token; zero if all is well in this item.
   size_t lost_track_at_ = 0;
   int depth_ = 0;

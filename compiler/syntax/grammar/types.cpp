@@ -106,7 +106,8 @@ Marker type(Parser& p) {
     p.report(Code::UnexpectedToken, p.span(2), "a tensor needs at least one extent")
         .help("declare a size, as in `fn f<N>(x: f32[N])`");
   }
-  list(p, Kind::LeftBracket, [&] { expression(p); });
+  // As a head, so that `f32[N {` lacks a bracket rather than starts a struct literal.
+  list(p, Kind::LeftBracket, [&] { expression(p, Context::Head); });
   if (p.eat(Kind::At)) name(p, "`host`, `device`, `pinned` or `unified`");
   return p.finish(tensor, Kind::TensorType);
 }

@@ -37,6 +37,10 @@ void Lowering::lower_items(Element root) {
   std::string documentation;
   for (const Element child : root) {
     if (child.kind() == Kind::DocComment) add_documentation(child, documentation);
+    // Stray text that ends in a brace may be the rest of an item that was closed too early.
+    if (child.kind() == Kind::Skipped && child.text().ends_with('}') && !file_.items.empty()) {
+      file_.items.back().has_errors = true;
+    }
     if (!is_item(child.kind())) continue;
     ast::Item item = lower_item(child);
     item.documentation.insert(0, std::exchange(documentation, {}));
