@@ -158,7 +158,7 @@ Value Builder::intern(Op op, Type type, Values operands, int64_t imm, bool movab
   known.operands = operands;
   known.imm = imm;
   known.range = range;
-  scopes_[depth].block.body.push_back({op, std::move(operands), {value}, {}, imm});
+  scopes_[depth].block.body.push_back({op, std::move(operands), {value}, {}, imm, {}, origin_});
   interned_[key] = value;
   return value;
 }
@@ -206,10 +206,9 @@ Value Builder::product(const Values& factors) {
   return result;
 }
 
-Values Builder::append(Instr instr) {
-  Values results = instr.results;
-  scopes_.back().block.body.push_back(std::move(instr));
-  return results;
+Values Builder::append(Instr instr, size_t depth) {
+  instr.origin = origin_;
+  return scopes_[depth].block.body.emplace_back(std::move(instr)).results;
 }
 
 Values Builder::emit(Op op, Values operands, const std::vector<Type>& results, int64_t imm,

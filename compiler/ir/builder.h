@@ -7,6 +7,7 @@
 #include <functional>
 #include <optional>
 #include <unordered_map>
+#include <utility>
 
 #include "ir/facts.h"
 #include "ir/ir.h"
@@ -43,6 +44,9 @@ class Builder {
   /// Whether a Parallel is open that `value`, if given, is defined outside of.
   bool inside_parallel(Value value = {}) const;
   bool inside_branch() const;
+
+  /// Marks what is built from now on, and gives the previous mark.
+  int64_t set_origin(int64_t origin) { return std::exchange(origin_, origin); }
 
   Value parameter(Type type, Values shape = {});
   /// A parameter that is never negative.
@@ -126,13 +130,15 @@ class Builder {
   Block close(Values yields);
   bool is_visible(Value value) const;
   size_t placement(const Values& operands) const;
+  size_t loop_placement(const Instr& loop, const std::vector<Combiner>& combiners) const;
   Value define(Type type, size_t depth);
   Value define_like(Value model);
   Values carry(const Values& initial);
   Value loop_index(Value begin, Value end, int64_t step);
   Value lift(Value value);
   Values lift(Values values);
-  Values append(Instr instr);
+  Values append(Instr instr) { return append(std::move(instr), scopes_.size() - 1); }
+  Values append(Instr instr, size_t depth);
 
   Value find(uint64_t key, Op op, Type type, const Values& operands, int64_t imm) const;
   Value intern(Op op, Type type, Values operands, int64_t imm, bool movable = true);
@@ -159,6 +165,7 @@ class Builder {
   std::vector<std::string>& data_;
   Simplifications enabled_;
   std::vector<Scope> scopes_;
+  int64_t origin_ = kNoOrigin;
   uint32_t scope_count_ = 0;
   /// By a hash of the defining instruction; a collision only loses an entry.
   std::unordered_map<uint64_t, Value> interned_;

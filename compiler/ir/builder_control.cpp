@@ -3,8 +3,16 @@
 
 #include "base/error.h"
 #include "ir/builder.h"
+#include "ir/walk.h"
 
 namespace kera::ir {
+namespace {
+
+constexpr double kDearElement = 12;
+/// A hoisted tensor lives for the whole loop, and is made even if the loop never runs.
+constexpr int64_t kMostHoisted = 1 << 22;
+
+}  // namespace
 
 /// The same value computed in an open block, for an extent that was worked out in a closed one.
 Value Builder::lift(Value value) {
@@ -126,6 +134,31 @@ Values Builder::repeat(Values initial, const std::function<Value(const Values&)>
   return append(std::move(instr));
 }
 
+/// An invariant reduction leaves the loops around it, and so does a tensor of fixed size that is
+/// dearer to compute than to read.
+size_t Builder::loop_placement(const Instr& loop, const std::vector<Combiner>& combiners) const {
+  const size_t here = scopes_.size() - 1;
+  const Block& body = loop.blocks[0];
+  if (here == 0 || body.yields.empty() || !is_movable(loop)) return here;
+  Values outside;
+  bool depends_on_here = false;
+  for_each_use(loop, [&](Value value) {
+    depends_on_here = depends_on_here || facts(value).depth == here;
+    if (facts(value).depth < here) outside.push_back(value);
+  });
+  if (depends_on_here) return here;
+  for (size_t k = 0; k < combiners.size(); ++k) {
+    if (combiners[k] != Combiner::Collect) continue;
+    const auto elements = constant_count(function_, facts(body.yields[k]).shape);
+    if (!known(loop.operands[0]) || !elements ||
+        known(loop.operands[0]) > kMostHoisted / std::max<int64_t>(*elements, 1) ||
+        estimated_work(function_, body) < kDearElement * static_cast<double>(*elements)) {
+      return here;
+    }
+  }
+  return placement(outside);
+}
+
 Values Builder::parallel(Value count, const Body& body, std::vector<Combiner> combiners,
                          Schedule schedule) {
   Instr instr{Op::Parallel, {count}, {}, {}, static_cast<int64_t>(schedule)};
@@ -134,16 +167,16 @@ Values Builder::parallel(Value count, const Body& body, std::vector<Combiner> co
   instr.blocks.push_back(close(body(known(count) == 1 ? index(0) : i)));
   const Values& items = instr.blocks[0].yields;
   combiners.resize(items.size(), Combiner::Collect);
+  const size_t depth = loop_placement(instr, combiners);
   for (size_t k = 0; k < items.size(); ++k) {
     Values extents = lift(shape(items[k]));
     if (combiners[k] == Combiner::Collect) extents.insert(extents.begin(), count);
-    const Value result =
-        define(Type::tensor(type(items[k]).kind, extents.size()), scopes_.size() - 1);
+    const Value result = define(Type::tensor(type(items[k]).kind, extents.size()), depth);
     function_.facts[result.index].shape = std::move(extents);
     instr.results.push_back(result);
     instr.ints.push_back(static_cast<int64_t>(combiners[k]));
   }
-  return append(std::move(instr));
+  return append(std::move(instr), depth);
 }
 
 Values Builder::matmul(Value rows, Value columns, Value depth, const Element& left,

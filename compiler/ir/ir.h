@@ -100,6 +100,8 @@ inline Values kept_axes(MatMulAxes axes, Value row, Value column) {
   return {axes == MatMulAxes::Rows ? row : column};
 }
 
+inline constexpr int64_t kNoOrigin = -1;
+
 struct Instr;
 
 /// May use any value defined before it in an enclosing block.
@@ -116,6 +118,8 @@ struct Instr {
   std::vector<Block> blocks;
   int64_t imm = 0;
   std::vector<int64_t> ints;
+  /// The site of the canonical node that it was made for.
+  int64_t origin = kNoOrigin;
 
   Value result() const { return results.front(); }
 };

@@ -101,8 +101,14 @@ void Rewriter::bind(const Values& old_values, const Values& new_values) {
 
 Values Rewriter::instantiate(const Block& block, const Values& arguments) {
   bind(block.params, arguments);
-  for (const Instr& instr : block.body) visit(instr);
+  for (const Instr& instr : block.body) rewrite(instr);
   return map(block.yields);
+}
+
+void Rewriter::rewrite(const Instr& instr) {
+  const int64_t outer = b_.set_origin(instr.origin);
+  visit(instr);
+  b_.set_origin(outer);
 }
 
 void Rewriter::copy(const Instr& instr) {

@@ -28,6 +28,8 @@ class Rewriter {
     return instantiate(source_.body, parameters);
   }
   virtual void visit(const Instr& instr) { copy(instr); }
+  /// Visits, with the instruction's origin on whatever is built for it.
+  void rewrite(const Instr& instr);
   void copy(const Instr& instr);
   void bind(Value old_value, Value new_value) { mapping_[old_value.index] = new_value; }
   void bind(const Values& old_values, const Values& new_values);

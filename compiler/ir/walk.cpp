@@ -71,6 +71,12 @@ bool is_pure(const Instr& instr) {
   }
 }
 
+bool is_movable(const Instr& loop) {
+  return std::ranges::all_of(loop.blocks[0].body, [](const Instr& instr) {
+    return instr.op == Op::Parallel ? is_movable(instr) : is_pure(instr);
+  });
+}
+
 Values free_values(const Function& function, const Block& block) {
   std::unordered_set<Value> seen;
   Values free;

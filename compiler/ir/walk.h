@@ -43,6 +43,8 @@ bool has_own_effect(const Instr& instr);
 bool has_effect(const Instr& instr);
 /// Whether it may run anywhere its operands exist.
 bool is_pure(const Instr& instr);
+/// Likewise for a Parallel: everything inside it is pure, or is such a Parallel.
+bool is_movable(const Instr& loop);
 
 /// The values, other than constants, that `block` uses and does not define, in order of first use.
 Values free_values(const Function& function, const Block& block);

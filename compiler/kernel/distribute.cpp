@@ -73,7 +73,7 @@ class Distributor : public Rewriter {
     tasks(b_.mul(map(outer.operands[0]), length), [&](Value number) {
       bind(outer.blocks[0].params[0], b_.apply(Op::Div, {number, length}));
       for (const Instr& instr : outer.blocks[0].body) {
-        if (&instr != &inner) visit(instr);
+        if (&instr != &inner) rewrite(instr);
       }
       instantiate(inner.blocks[0], {b_.apply(Op::Rem, {number, length})});
     });

@@ -176,7 +176,9 @@ Objects Specialiser::run(const Frame& frame, RegionId region, Objects arguments,
                          concrete(frame, node.type),
                          lookup(node.operands),
                          lookup(node.captures)};
+      const int64_t outer = b_.set_origin(add_site(op));
       values[id] = {op.type, lower(op)};
+      b_.set_origin(outer);
     }
   }
   return lookup(graph_[region].results);

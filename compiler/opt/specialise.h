@@ -13,8 +13,8 @@
 
 namespace kera {
 
-/// A canonical node that generated code refers to by number: a check, a print, or a call on the
-/// way to one. Names and positions are looked up only when it is reached.
+/// A canonical node in one inlined call. Generated code refers to checks and prints by their
+/// site's number, and names and positions are looked up only when one is reached.
 struct Site {
   static constexpr int64_t kNone = -1;
 

@@ -72,7 +72,7 @@ Buffer* Bufferiser::find_room(Value tensor, Place place) {
 void Bufferiser::walk(const Block& block, Place first) {
   for (const Instr& instr : block.body) {
     place_ = first;
-    visit(instr);
+    rewrite(instr);
     first = lifetimes_.outline()[first].end;
     if (is_scalar_op(instr.op)) continue;
     std::erase_if(owned_, [&](const Buffer* buffer) {

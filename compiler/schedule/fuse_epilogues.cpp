@@ -137,7 +137,7 @@ class EpilogueFuser : public Rewriter {
         const Block& body = epilogue.loops[axis]->blocks[0];
         bind(body.params[0], at[axis]);
         for (const Instr& inner : body.body) {
-          if (inner.op != Op::Parallel) visit(inner);
+          if (inner.op != Op::Parallel) rewrite(inner);
         }
       }
       return map(epilogue.loops.back()->blocks[0].yields);

@@ -23,6 +23,8 @@ constexpr double kScalarPenalty = 8;
 struct Demand {
   /// Evaluations for each element.
   double repeats = 0;
+  /// Likewise, if what an inlined nest does once a row cannot be moved out of the reader's loops.
+  double stuck_repeats = 0;
   /// Copies of its code.
   double copies = 0;
   Place last_read = 0;
@@ -125,10 +127,12 @@ class Planner {
   /// Adds the read at `site`, as seen from the block of the tensor's producer.
   void add_site(Place site, Place producer, double reads, Demand& demand) const {
     double copies = 1;
+    double stuck = 1;
     Place last = site;
     bool is_innermost = true;
     for (Place at = site; outline_[at].parent != outline_[producer].parent;) {
       const Block& block = *outline_[at].block;
+      const bool is_row_work = !inlined_[at];
       at = outline_[at].parent;
       const Instr& around = *outline_[at].instr;
       if (around.op == Op::If) continue;
@@ -136,19 +140,22 @@ class Planner {
         reads *= product_runs(around, block);
         demand.feeds_product = true;
       } else if (around.op == Op::Parallel) {
-        reads *= estimated_trips(function_, around.operands[0]);
+        reads *= std::max(estimated_trips(function_, around.operands[0]), 1.0);
       } else {
         reads *= estimated_loop_trips(function_, around) * (is_innermost ? kScalarPenalty : 1);
       }
       is_innermost = false;
       if (const std::optional<Demand>& outer = inlined_[at]) {
         reads *= outer->repeats;
+        stuck *= outer->repeats > 0 ? outer->stuck_repeats / outer->repeats : 1;
+        if (is_row_work && outline_[site].instr) stuck *= elements_of(block.yields[0]);
         copies *= outer->copies;
         demand.feeds_product |= outer->feeds_product;
         last = std::max(last, outer->last_read);
       }
     }
     demand.repeats += reads;
+    demand.stuck_repeats += reads * stuck;
     demand.copies += copies;
     demand.last_read = std::max(demand.last_read, last);
   }
@@ -219,11 +226,12 @@ class Planner {
     if (!passes_[is_view ? Pass::VirtualTensors : Pass::Fuse]) return;
     if (!is_view) {
       const double size = outline_[place].end - place;
-      if ((demand->repeats - 1) * nest.work > kMemoryWork) return;
+      const double repeats = is_movable(loop) ? demand->repeats : demand->stuck_repeats;
+      if ((repeats - 1) * nest.work > kMemoryWork) return;
       if ((demand->copies - 1) * size > kMostCopiedInstrs) return;
     }
     if (outlives_an_input(place, demand->last_read)) return;
-    for (const Place inner : nest.loops) inlined_[inner] = Demand{1, 1, 0};
+    for (const Place inner : nest.loops) inlined_[inner] = Demand{1, 1, 1};
     inlined_[place] = demand;
   }
 
@@ -254,7 +262,7 @@ class Inliner : public Rewriter {
     if (indices.empty() || !plan_.is_inlined(tensor)) return b_.read(map(tensor), indices);
     const Instr& loop = *outline_.producer(tensor);
     bind(loop.blocks[0].params[0], indices[0]);
-    for (const Instr& instr : loop.blocks[0].body) visit(instr);
+    for (const Instr& instr : loop.blocks[0].body) rewrite(instr);
     indices.erase(indices.begin());
     return element(loop.blocks[0].yields[result_index(loop, tensor)], std::move(indices));
   }
