@@ -8,10 +8,7 @@
 #include "base/error.h"
 #include "interp/interpreter.h"
 #include "runtime/jit/cpu.h"
-#if __has_include("runtime/native/native.cpp")
 #include "runtime/native/native.h"
-#define KERA_HAS_NATIVE
-#endif
 
 namespace kera {
 namespace {
@@ -41,18 +38,8 @@ std::unique_ptr<Executable> compile_interp(Module& module, BuiltinLibrary& built
 Obstacle runs_anywhere() { return std::nullopt; }
 Obstacle not_built() { return "this build has no such back end"; }
 
-#ifndef KERA_HAS_NATIVE
-std::unique_ptr<Executable> compile_native(Module&, BuiltinLibrary&, const Invocation&,
-                                           const CompileOptions&, Isa) {
-  internal_error("no native back end");
-}
-#endif
-
 template <Isa isa>
 Obstacle x86_obstacle() {
-#ifndef KERA_HAS_NATIVE
-  return not_built();
-#endif
   if (jit::host_supports(isa)) return std::nullopt;
   return jit::best_host_isa() ? "this processor lacks its instructions"
                               : "this processor is not x86-64";
