@@ -37,7 +37,7 @@ std::string temporary_beside(const std::string& destination) {
 
 }  // namespace
 
-std::string read_file(const std::string& path) {
+std::string read_file(const std::string& path, size_t most) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) fail(ExitStatus::BadInput, "read", path, errno);
   const std::unique_ptr<const int, void (*)(const int*)> closer(&descriptor,
@@ -45,6 +45,7 @@ std::string read_file(const std::string& path) {
   struct stat status{};
   if (fstat(descriptor, &status) != 0) fail(ExitStatus::MachineFailure, "read", path, errno);
   if (S_ISDIR(status.st_mode)) fail(ExitStatus::BadInput, "read", path, EISDIR);
+  if (std::cmp_greater(status.st_size, most)) fail(ExitStatus::BadInput, "read", path, EFBIG);
 
   // The size is only a hint: a pipe has none. The spare byte lets the last read see the end.
   std::string bytes(std::max<size_t>(status.st_size + 1, 4096), '\0');
@@ -55,6 +56,7 @@ std::string read_file(const std::string& path) {
     if (got == 0) break;
     if (got < 0 && errno != EINTR) fail(ExitStatus::MachineFailure, "read", path, errno);
     if (got > 0) used += got;
+    if (used > most) fail(ExitStatus::BadInput, "read", path, EFBIG);
   }
   bytes.resize(used);
   return bytes;
@@ -81,6 +83,8 @@ PendingFile::PendingFile(std::string path)
     if (descriptor_ < 0) fail_to_write(path_, errno);
     return;
   }
+  // A rename would replace even a file that its owner has protected.
+  if (exists && access(destination_.c_str(), W_OK) != 0) fail_to_write(path_, errno);
   const mode_t mode = exists ? existing.st_mode & 0777 : 0666;
   do {
     temporary_ = temporary_beside(destination_);

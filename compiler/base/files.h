@@ -1,14 +1,16 @@
 // Reading files with errors that name the cause, and writing them whole or not at all.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 namespace kera {
 
-/// Throws UserError: BadInput if `path` is missing, unreadable or a folder, MachineFailure if the
-/// device fails.
-std::string read_file(const std::string& path);
+/// Throws UserError: BadInput if `path` is missing, unreadable, a folder or longer than `most`
+/// bytes, MachineFailure if the device fails.
+std::string read_file(const std::string& path, size_t most = SIZE_MAX);
 
 /// Absolute and with symbolic links followed; `path` itself if it does not exist.
 std::string real_path(const std::string& path);

@@ -73,7 +73,7 @@ const ParsedModule& ModuleLoader::user_file(const std::string& portable_path) {
   const std::string path = display_path(portable_path);
   const std::string key = real_path(path);
   if (const auto known = modules_.find(key); known != modules_.end()) return known->second;
-  return add(key, portable_path, read_file(path));
+  return add(key, portable_path, read_file(path, kMaxSourceBytes));
 }
 
 const ParsedModule* ModuleLoader::imported(const ParsedModule& importer, const ast::Item& import) {

@@ -20,7 +20,7 @@ void require_valid(const std::optional<std::string>& fault) {
 
 }  // namespace
 
-Program::Program(const std::string& path) : Program(path, read_file(path)) {}
+Program::Program(const std::string& path) : Program(path, read_file(path, kMaxSourceBytes)) {}
 
 Program::Program(const std::string& path, std::string bytes) : path_(path) {
   const bool is_source = !is_keg(bytes) && !path.ends_with(".keg");

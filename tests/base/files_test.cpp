@@ -50,6 +50,13 @@ TEST_F(Files, ReplacingKeepsLinksAndPrivacy) {
   EXPECT_EQ(fs::status(path("a")).permissions(), fs::perms::owner_read | fs::perms::owner_write);
 }
 
+TEST_F(Files, ReadingStopsAtTheLimit) {
+  write_file(path("a"), "four");
+  EXPECT_EQ(read_file(path("a"), 4), "four");
+  EXPECT_THROW(read_file(path("a"), 3), UserError);
+  EXPECT_THROW(read_file("/dev/zero", 10'000), UserError);
+}
+
 TEST_F(Files, BadPathsAreTheUsersError) {
   EXPECT_THROW(read_file(path("missing")), UserError);
   EXPECT_THROW(read_file(path("")), UserError);
