@@ -12,10 +12,12 @@ namespace kera::data {
 
 /// Cells. A blank line is one empty cell.
 using Row = std::vector<Literal>;
+/// Whether none of its cells holds any text.
+bool is_empty(const Row& row);
 
 struct Table {
   char separator = ',';
-  /// Without the blank lines at the end.
+  /// Without the empty rows below the table and the empty columns to its right.
   std::vector<Row> rows;
 };
 

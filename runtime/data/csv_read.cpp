@@ -94,23 +94,35 @@ bool is_heading(const Row& row) {
   return std::ranges::none_of(row, is_value) && std::ranges::any_of(row, is_label);
 }
 
+/// Drops the title and the header, and returns the header if there is one. Text that could as well
+/// be the first row of values stays, so that it is reported.
+Row take_header(std::vector<Row>& rows) {
+  const auto is_text = [](const Row& row) { return is_heading(row) || is_empty(row); };
+  const auto values = std::ranges::find_if_not(rows, is_text);
+  const size_t width = values == rows.end() ? 1 : values->size();
+  const auto is_full_header = [&](const Row& row) {
+    return row.size() == width && !row[0].text.starts_with('#') &&
+           std::ranges::all_of(row, is_label);
+  };
+  Row header;
+  auto end = rows.begin();
+  for (auto row = rows.begin(); row != values; ++row) {
+    if (is_empty(*row)) continue;
+    if (row == end && is_full_header(header) && row->size() == width) break;
+    header = *row;
+    end = row + 1;
+  }
+  rows.erase(rows.begin(), end);
+  return header;
+}
+
 /// The rows of a table of scalars, all of one width.
 std::vector<Row> rows_of_scalars(Table table, TextPool& pool) {
   std::vector<Row>& rows = table.rows;
-  const auto first =
-      std::ranges::find_if(rows, [](const Row& row) { return !is_heading(row) && !is_blank(row); });
-  Row header;
-  for (const Row& row : std::span(rows.begin(), first)) {
-    if (!is_blank(row)) header = row;
-  }
-  if (first == rows.end() && rows.size() > 1) {
-    const Literal& cell = rows.back()[0];
-    bad_input("it holds no numbers; row {} starts with {}", cell.line, excerpt(cell.text));
-  }
-  rows.erase(rows.begin(), first);
+  const Row header = take_header(rows);
   if (rows.empty()) return {};
   // In one column a blank line is a missing value; in several it is only spacing.
-  if (rows[0].size() > 1) std::erase_if(rows, is_blank);
+  if (rows.back().size() > 1) std::erase_if(rows, is_blank);
   CellCleaner cleaner(table, pool);
   if (header.size() > 1) {
     check_width(rows[0], header);
@@ -182,7 +194,7 @@ class Header {
       }
       return literal;
     }
-    if (!is_record(type)) return cell_for(path, type);
+    if (!is_record(type)) return cell_for(path);
     if (type.kind == TypeKind::Struct) literal.kind = Literal::Kind::Object;
     for (size_t i = 0; i < type.members.size(); ++i) {
       const bool is_named = type.kind == TypeKind::Struct;
@@ -201,7 +213,7 @@ class Header {
            (next != columns_.end() && next->first.starts_with(loose + "."));
   }
 
-  Literal cell_for(const std::string& path, const Type& type) {
+  Literal cell_for(const std::string& path) {
     std::vector<uint32_t> similar;
     std::vector<uint32_t> exact;
     for (auto [entry, end] = columns_.equal_range(loosely(path)); entry != end; ++entry) {
@@ -216,8 +228,7 @@ class Header {
       return {};
     }
     ++found_count_;
-    const auto kind = type.kind == TypeKind::Str ? Literal::Kind::String : Literal::Kind::Cell;
-    return {.kind = kind, .column = matches[0]};
+    return {.kind = Literal::Kind::Cell, .column = matches[0]};
   }
 
   const TypeTable& types_;
@@ -229,15 +240,13 @@ class Header {
 
 void fill_pattern(Literal& part, const Row& row, CellCleaner& cleaner) {
   for (Literal& item : part.items) fill_pattern(item, row, cleaner);
-  if (part.column == 0) return;
-  const Literal& cell = row[part.column - 1];
-  part = part.kind == Literal::Kind::Cell ? cleaner.clean(cell) : cell;
+  if (part.kind == Literal::Kind::Cell) part = cleaner.clean(row[part.column - 1]);
 }
 
 /// The first row that names every column, by its index, and the pattern that it gives.
 std::pair<size_t, Literal> find_header(const TypeTable& types, TypeId record, const Table& table) {
   constexpr size_t kLongestTitle = 100;
-  std::string complaint = "it is empty, but a table of structs needs a header";
+  std::string complaint;
   std::optional<size_t> most_found;
   for (size_t row = 0; row < std::min(table.rows.size(), kLongestTitle); ++row) {
     Header header(types, table.rows[row]);
@@ -270,6 +279,7 @@ std::vector<Literal> read_records(const TypeTable& types, TypeId record, const T
 
 Literal csv_as_literal(const TypeTable& types, TypeId type, Table table, TextPool& pool) {
   check_csv_type(types, type);
+  if (table.rows.empty()) bad_input("the file is empty; for a tensor with no elements, pass `[]`");
   const uint32_t rank = types[type].rank;
   const TypeId element = types.element_of(type);
   if (types[element].kind == TypeKind::Enum)

@@ -34,6 +34,24 @@ char find_separator(std::string_view text) {
   return best;
 }
 
+/// Spreadsheets save cells that were once used, and some programs end each line with a separator.
+/// A lone `""` stays: it is how a missing value is written in a single column.
+void drop_margins(std::vector<Row>& rows) {
+  const auto is_unused = [](const Literal& cell) { return cell.text.data() == nullptr; };
+  while (!rows.empty() && is_empty(rows.back()) &&
+         (rows.back().size() > 1 || is_unused(rows.back()[0])))
+    rows.pop_back();
+  size_t width = 1;
+  for (const Row& row : rows) {
+    for (const Literal& cell : row) {
+      if (!cell.text.empty()) width = std::max<size_t>(width, cell.column);
+    }
+  }
+  for (Row& row : rows) {
+    if (rows.size() > 1 && row.size() > width) row.resize(width);
+  }
+}
+
 class Splitter {
  public:
   Splitter(std::string_view text, TextPool& pool) : rest_(text), pool_(pool) {}
@@ -47,18 +65,14 @@ class Splitter {
     } else {
       table_.separator = find_separator(rest_);
     }
-    size_t rows_with_text = 0;
     while (!rest_.empty()) {
-      const size_t before = rest_.size();
       Row& row = table_.rows.emplace_back();
       do {
         row.push_back(cell(static_cast<uint32_t>(row.size() + 1)));
       } while (take(table_.separator));
-      const std::string_view line(rest_.data() - (before - rest_.size()), before - rest_.size());
-      if (!trimmed(line).empty() || row.size() > 1) rows_with_text = table_.rows.size();
       take_line_end();
     }
-    table_.rows.resize(rows_with_text);
+    drop_margins(table_.rows);
     return std::move(table_);
   }
 
@@ -81,7 +95,7 @@ class Splitter {
     while (length < rest_.size() && !ends_cell(rest_[length])) ++length;
     const std::string_view text = rest_.substr(0, length);
     rest_.remove_prefix(length);
-    return trimmed(text);
+    return trimmed(text).empty() ? std::string_view() : trimmed(text);
   }
 
   Literal cell(uint32_t column) {
@@ -117,6 +131,10 @@ class Splitter {
 };
 
 }  // namespace
+
+bool is_empty(const Row& row) {
+  return std::ranges::all_of(row, [](const Literal& cell) { return cell.text.empty(); });
+}
 
 Table split_csv(std::string_view text, TextPool& pool) { return Splitter(text, pool).split(); }
 

@@ -17,13 +17,6 @@ bool has_payload(const TypeTable& types, TypeId id) {
   });
 }
 
-/// A spreadsheet would run text that starts like a formula, so that gets a leading apostrophe.
-std::string text_cell(std::string_view text) {
-  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
-  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
-  return cell + '"';
-}
-
 /// Item `offset` of the `stride` that a leaf has in each row.
 struct Column {
   std::string name;
@@ -33,7 +26,6 @@ struct Column {
   int64_t stride;
 
   std::string cell(int64_t row) const {
-    if (type->kind == TypeKind::Str) return text_cell(leaf->text());
     const Bits bits = leaf->get((row * stride) + offset);
     return type->kind == TypeKind::Enum ? type->names.at(bits) : format_scalar(type->scalar, bits);
   }
@@ -90,6 +82,8 @@ void append_row(std::string& text, const std::vector<Column>& columns, const Cel
 
 void check_csv_type(const TypeTable& types, TypeId type) {
   const uint32_t rank = types[type].rank;
+  // With only numbers and names in it, no cell needs quotes or can pass for a formula.
+  if (types.contains(type, TypeKind::Str)) bad_input("a CSV file cannot hold a str; use .json");
   if (has_payload(types, type)) bad_input("a CSV file cannot hold an enum's payload; use .json");
   if (rank > (is_record(types[types.element_of(type)]) ? 1 : 2)) {
     bad_input(

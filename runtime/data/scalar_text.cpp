@@ -35,8 +35,9 @@ std::string why_not_scalar(std::string_view text, ScalarKind kind) {
   const std::optional<std::string> exact = exact_spelling(normalised(text), false);
   if (!exact) {
     const bool has_digits = text.find_first_of("0123456789") != std::string_view::npos;
-    return fmt::format("expected {}, but {} is not a number{}", name_of(kind), shown,
-                       has_digits ? "; write it without units or thousands separators" : "");
+    return fmt::format(
+        "expected {}, but {} is not a number{}", name_of(kind), shown,
+        has_digits ? "; write it like -1234.5, without units or thousands separators" : "");
   }
   if (exact->find_first_not_of("-0123456789") != std::string::npos) {
     return fmt::format("expected {}, but {} is not an integer", name_of(kind), shown);

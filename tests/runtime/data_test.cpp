@@ -25,7 +25,7 @@ enum Side { Buy, Sell }
 enum Payoff { Call(f64), Basket(i8[2]), Forward }
 struct Trade { id: u64, unit_price: f32, side: Side }
 struct Body { pos: i16[2], live: bool }
-struct Named { name: str, at: (i8, i8) }
+struct Named { é𐐀: bool, at: (i8, i8) }
 )";
 
 std::string npy(std::string_view descriptor, std::string_view shape, std::string_view data,
@@ -133,15 +133,14 @@ TEST_F(Data, CompoundLiterals) {
                 {R"(["Put"])", "!at `x[0]`: `Put` is not a variant"},
                 {R"(["Call"])", "!`Call` has a payload"},
                 {R"([{"Call": []}])", "!expected a list of 1 item"}});
-  expect_words(
-      "(x: Named)",
-      {{R"({"at": [1, 2], "name": "\u00e9\ud83d\ude00\n"})", R"({name: "é😀\n", at: (1, 2)})"},
-       {R"({"name": "a"})", "!the field `at` is missing"},
-       {R"({"nmae": "a"})", "!`nmae` is not a field"},
-       {R"({"name": "a", "name": "b"})", "!`name` is given twice"},
-       {R"({"name": "\ud83d"})", "!surrogate"},
-       {"{\"name\": \"a\"\n \"at\"}", "!line 2, column 2: expected `,` or `}`"},
-       {std::string(100000, '['), "!nest more than"}});
+  expect_words("(x: Named)",
+               {{R"({"at": [1, 2], "\u00e9\ud801\udc00": true})", "{é𐐀: true, at: (1, 2)}"},
+                {R"({"é𐐀": true})", "!the field `at` is missing"},
+                {R"({"ta": 1})", "!`ta` is not a field"},
+                {R"({"at": 1, "at": 2})", "!`at` is given twice"},
+                {R"({"\ud83d": 1})", "!surrogate"},
+                {"{\"at\": 1\n \"b\"}", "!line 2, column 2: expected `,` or `}`"},
+                {std::string(100000, '['), "!nest more than"}});
   expect_files("<N>(x: i8[N])", "a.JSON",
                {{"\xEF\xBB\xBF[1, // one\r\n 2,]\r\n", "2 [1, 2]"},
                 {"\xFF\xFE[\0007\0]\0"s, "1 [7]"},
@@ -193,6 +192,8 @@ TEST_F(Data, CsvOfScalars) {
                 {"sep=|\r1.5|2\r-3|4\r", kMatrix},
                 {"caf\xE9\tb\n1,5\t2\n-3\t4\n", kMatrix},
                 {"\xFE\xFF\0001\0\t\0002\0\n"s, "1 2 [[1.0, 2.0]]"},
+                {"Prices,,\n,,\na,b,\n1.5,2,\n-3,4,\n,,\n", kMatrix},
+                {"a,b\nx,y\n1,2\n", "!row 2, column 1"},
                 {"a,b\n1,\n", "!row 2, column 2: the cell is empty"},
                 {",a\n0,1\n", "!row 1, column 1: the cell is empty"},
                 {"1,x\n1,2\n", "!row 1, column 2: expected f32, but `x` is not a number"},
@@ -206,7 +207,9 @@ TEST_F(Data, CsvOfScalars) {
                {{"x\n1\n2\n", "2 [1, 2]"},
                 {"1,2", "2 [1, 2]"},
                 {"x\n", "0 []"},
-                {"", "0 []"},
+                {"", "!the file is empty"},
+                {"Title\n\nx,\n1,\n,\n", "1 [1]"},
+                {"1\n\"\"\n", "!row 2, column 1: the cell is empty"},
                 {"1\n\n2\n", "!row 2, column 1: the cell is empty"},
                 {"x\n\n2\n", "!row 2, column 1: the cell is empty"},
                 {"N/A\n2\n", "!row 1, column 1"},
@@ -281,17 +284,11 @@ TEST_F(Data, ResultsReadBack) {
   EXPECT_EQ(round_trip("(x: bf16)", "1.5", "a.npy").substr(128), "\xC0\x3F");
   EXPECT_EQ(round_trip("(x: Body[1])", "[{pos: [1, 2], live: true}]", "a.csv"),
             "pos.0,pos.1,live\n1,2,true\n");
-  EXPECT_EQ(round_trip("(x: Named)", R"({name: "a,\"b", at: [1, 2]})", "a.csv"),
-            "name,at.0,at.1\n\"a,\"\"b\",1,2\n");
+  const std::string named = "{é𐐀: true, at: [1, 2]}";
+  EXPECT_EQ(round_trip("(x: Named)", named, "a.csv"), "é𐐀,at.0,at.1\ntrue,1,2\n");
+  EXPECT_TRUE(round_trip("(x: Named)", named, "a.npy").starts_with("\x93NUMPY\3"));
   EXPECT_EQ(round_trip("(x: Payoff[2])", "[Forward, {Call: [1]}]", "a.json"),
             "[\"Forward\", {\"Call\": [1.0]}]\n");
-}
-
-TEST_F(Data, TextNeverBecomesAFormula) {
-  std::vector<Result> results;
-  results.push_back({"", std::move(bind("(x: str)", {{"=1+1"}}).arguments[0])});
-  write_results(types(), results, Words{path("a.csv")});
-  EXPECT_EQ(read_file(path("a.csv")), "\"'=1+1\"\n");
 }
 
 TEST_F(Data, ResultsAreWrittenTogetherOrNotAtAll) {
