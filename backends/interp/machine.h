@@ -4,7 +4,6 @@
 #include <deque>
 #include <map>
 #include <memory>
-#include <optional>
 #include <span>
 #include <unordered_map>
 #include <utility>
@@ -59,8 +58,7 @@ class Machine {
   uintptr_t stack_limit_;
   std::vector<std::unique_ptr<Plan>> plans_;
   std::map<std::pair<Op, ScalarKind>, RegionId> elementary_functions_;
-  /// Each GenericConst, rounded once for each type it is met with.
-  std::unordered_map<uint64_t, std::optional<Bits>> literals_;
+  std::unordered_map<uint64_t, Datum> constants_;
   /// Of the instruction that is running; kept so that indexing allocates nothing.
   Path path_;
 };

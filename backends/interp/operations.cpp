@@ -24,6 +24,17 @@ Datum exact_arithmetic(Op op, int64_t a, int64_t b) {
   return {ScalarKind::I64, static_cast<Bits>(result)};
 }
 
+Datum make_constant(Heap& heap, const Node& node, ScalarKind kind) {
+  if (node.op == Op::Text) return Datum(node.bytes);
+  if (node.op == Op::TensorConst) {
+    const auto* elements = reinterpret_cast<const std::byte*>(node.bytes.data());
+    return {kind, std::make_shared<Tensor>(heap, kind, node.ints, elements)};
+  }
+  const std::optional<Bits> bits = parse_number(node.bytes, kind);
+  KERA_CHECK(bits, "a generic literal does not fit its type");
+  return {kind, *bits};
+}
+
 }  // namespace
 
 Datum Frame::compute(const Instruction& at) {
@@ -55,22 +66,13 @@ Datum Frame::compute(const Instruction& at) {
   return at.op >= Op::Sum ? compute_in_order(at) : compute_layout(at);
 }
 
+/// Made once, and for a GenericConst once for each type.
 Datum Frame::constant(const Instruction& at) {
-  const Node& node = *at.node;
-  if (at.op == Op::Text) return Datum(node.bytes);
-  const ScalarKind kind = element_kind(node.type);
-  if (at.op == Op::TensorConst) {
-    const auto* elements = reinterpret_cast<const std::byte*>(node.bytes.data());
-    return {kind, std::make_shared<Tensor>(machine_.heap_, kind, node.ints, elements)};
-  }
-  std::optional<Bits>& bits =
-      machine_.literals_[(uint64_t{at.id.index} * kScalarKindCount) + static_cast<int>(kind)];
-  if (!bits) bits = parse_number(node.bytes, kind);
-  if (!bits) {
-    throw UserError(ExitStatus::Rejected,
-                    "the literal " + node.bytes + " does not fit in " + std::string(name_of(kind)));
-  }
-  return {kind, *bits};
+  const ScalarKind kind = element_kind(at.node->type);
+  const uint64_t key = (uint64_t{at.id.index} * kScalarKindCount) + static_cast<uint64_t>(kind);
+  Datum& known = machine_.constants_[key];
+  if (known.is_group()) known = make_constant(machine_.heap_, *at.node, kind);
+  return known;
 }
 
 Datum Frame::zero(const Instruction& at) {

@@ -13,7 +13,7 @@ namespace kera::data {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-/// By ScalarKind. "V2" is how ml_dtypes, and so JAX, saves bfloat16.
+/// By ScalarKind. NumPy has no bf16, so that is two opaque bytes.
 constexpr std::array<std::string_view, kScalarKindCount> kTypeCodes{
     "b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "V2", "f4", "f8"};
 

@@ -31,9 +31,7 @@ class Case:
     files: list[DataFile]
 
 
-def case(
-    entry: str, arguments: Sequence[DataFile | str], results: Sequence[Any], **generics: int | str
-) -> Case:
+def case(entry: str, arguments: Sequence[DataFile | str], results: Sequence[Any], **generics: int | str) -> Case:
     options = [f"--{'type' if isinstance(v, str) else 'size'} {k}={v}" for k, v in generics.items()]
     command = " ".join([entry, *map(str, arguments), *options])
     digest = run_digest([np.asarray(result) for result in results])

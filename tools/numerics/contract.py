@@ -69,7 +69,7 @@ def canonical(x: Array) -> Array:
     if x.dtype == BF16:
         bits = x.view("<u2")
         return np.where(bits & 0x7FFF > 0x7F80, 0x7FC0, bits).astype("<u2").view(BF16)
-    return np.where(x == x, x, x.dtype.type(math.nan)) if x.dtype.kind == "f" else x  # noqa: PLR0124
+    return np.where(x == x, x, x.dtype.type(math.nan)) if x.dtype.kind == "f" else x
 
 
 def fma(a: Array, b: Array, c: Array) -> Array:
