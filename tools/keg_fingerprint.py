@@ -128,8 +128,8 @@ class Graph:
     def read_region(self, s: Section) -> bytes:
         a_type, a_node = s.index_into(self.types), s.index_into(self.nodes)
         signature = [s.list_of(s.number), s.number, s.list_of(a_type, s.number), a_type, s.number]
-        fields = [s.list_of(a_type), s.list_of(a_node), a_node, partial(s.choice, [], signature)]
-        return digest("kera.region", self.versioned(s, *fields))
+        ending: Field = partial(s.choice, [], signature)
+        return digest("kera.region", self.versioned(s, s.list_of(a_type), s.list_of(a_node), a_node, ending))
 
     @staticmethod
     def versioned(s: Section, *fields: Field) -> bytes:
