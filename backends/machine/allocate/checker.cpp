@@ -1,30 +1,42 @@
 // Checks an allocation by abstract interpretation: which values does each register and each slot
 // hold on every path to here?
 #include <algorithm>
-#include <map>
 #include <optional>
 #include <set>
 
 #include "machine/allocate/allocation.h"
+#include "machine/allocate/liveness.h"
 
 namespace kera::machine {
 namespace {
 
 /// A register, or kRegisterCount plus an offset in the frame.
 using Cell = uint32_t;
-using Contents = std::map<Cell, std::set<uint32_t>>;
+
+/// A cell holds the low bytes of a value.
+struct Fact {
+  Cell cell;
+  uint32_t value;
+  int bytes;
+
+  auto operator<=>(const Fact&) const = default;
+};
+using Facts = std::vector<Fact>;
 
 class Checker {
  public:
   Checker(const Code& code, const Abi& abi, const Allocation& allocation)
-      : code_(code), abi_(abi), allocation_(allocation), at_entry_(code.blocks.size()) {}
+      : code_(code),
+        abi_(abi),
+        allocation_(allocation),
+        liveness_(code),
+        at_entry_(code.blocks.size()) {}
 
   std::string run() {
-    Contents& start = at_entry_.front().emplace();
     const std::vector<VReg>& params = code_.blocks.front().params;
-    for (size_t i = 0; i < params.size(); ++i) start[abi_.arguments[i]] = {params[i].index};
+    for (size_t i = 0; i < params.size(); ++i) define(params[i], abi_.arguments[i]);
+    merge_into(0);
     // What is known only shrinks, so an error in an early round is one in the last.
-    pending_.insert(0);
     while (!pending_.empty() && error_.empty()) {
       block_ = pending_.extract(pending_.begin()).value();
       check_block();
@@ -44,13 +56,16 @@ class Checker {
                                : kRegisterCount + allocation_.slot_offsets[place.index];
   }
 
-  bool holds(Place place, VReg value) const {
-    const auto found = now_.find(cell_of(place));
-    return found != now_.end() && found->second.contains(value.index);
+  bool holds(Cell cell, VReg value, int bytes) const {
+    return std::ranges::any_of(now_, [&](const Fact& fact) {
+      return fact.cell == cell && fact.value == value.index && fact.bytes >= bytes;
+    });
   }
 
-  void forget(VReg value) {
-    for (auto& [cell, values] : now_) values.erase(value.index);
+  /// A loop defines a value again, which makes the old copies wrong.
+  void define(VReg value, Cell cell) {
+    std::erase_if(now_, [&](const Fact& fact) { return fact.value == value.index; });
+    now_.push_back({cell, value.index, code_[value].bytes});
   }
 
   void overwrite(Reg reg) {
@@ -58,35 +73,27 @@ class Checker {
     require((abi_.allocatable[bank] & bit_of(reg)) != 0, "writes a reserved register");
     require((abi_.callee_saved[bank] & ~allocation_.written[bank] & bit_of(reg)) == 0,
             "writes a register that the prologue does not save");
-    now_.erase(reg);
-    kept_bytes_.erase(reg);
+    std::erase_if(now_, [&](const Fact& fact) { return fact.cell == reg; });
   }
 
   void perform(const Move& move) {
     require(move.to.is_register() || move.from.is_register(), "moves from memory to memory");
-    std::set<uint32_t> values{move.from.index};
-    int bytes = move.bytes;
-    if (move.from.kind != Place::Kind::Recipe) {
-      values = now_[cell_of(move.from)];
-      bytes = std::min(bytes, bytes_in(cell_of(move.from)));
+    const Cell to = cell_of(move.to);
+    if (move.to.is_register()) {
+      overwrite(move.to.reg());
+    } else {
+      std::erase_if(now_, [&](const Fact& fact) {
+        return fact.cell >= kRegisterCount && fact.cell < to + move.bytes &&
+               to < fact.cell + fact.bytes;
+      });
     }
-    if (move.to.is_register()) overwrite(move.to.reg());
-    now_[cell_of(move.to)] = std::move(values);
-    kept_bytes_[cell_of(move.to)] = bytes;
-  }
-
-  int bytes_in(Cell cell) const {
-    const auto found = kept_bytes_.find(cell);
-    return found == kept_bytes_.end() ? INT32_MAX : found->second;
-  }
-
-  /// A move may keep only part of a value, if it is for a narrower parameter of the next block.
-  void drop_partial_values() {
-    for (auto& entry : now_) {
-      const int bytes = bytes_in(entry.first);
-      std::erase_if(entry.second, [&](uint32_t v) { return code_.virtuals[v].bytes > bytes; });
+    if (move.from.kind == Place::Kind::Recipe)
+      return now_.push_back({to, move.from.index, move.bytes});
+    const Cell from = cell_of(move.from);
+    for (size_t i = now_.size(); i-- > 0;) {
+      if (now_[i].cell == from)
+        now_.push_back({to, now_[i].value, std::min<int>(now_[i].bytes, move.bytes)});
     }
-    kept_bytes_.clear();
   }
 
   void check_operands(const Instr& instr) {
@@ -99,12 +106,12 @@ class Checker {
       if (reg == kNoReg) {
         require((instr.foldable >> i & 1) != 0 && ++in_memory == 1,
                 "an operand is not in a register");
-        require(
-            code_[value].recipe != Recipe::None || holds({Place::Kind::Slot, value.index}, value),
-            "a slot holds the wrong value");
+        require(code_[value].recipe != Recipe::None ||
+                    holds(cell_of({Place::Kind::Slot, value.index}), value, code_[value].bytes),
+                "a slot holds the wrong value");
         continue;
       }
-      require(holds(Place::in(reg), value), "a register holds the wrong value");
+      require(holds(reg, value, code_[value].bytes), "a register holds the wrong value");
       require(bank_of(reg) != Bank::General || (instr.clobbers & bit_of(reg)) == 0,
               "an operand is in a clobbered register");
       require(reg != instr.temporary_reg && !(instr.is_early && reg == instr.result_reg),
@@ -115,21 +122,24 @@ class Checker {
     require(is_tied, "the result is tied to no operand");
   }
 
+  bool destroys(const Instr& instr, Reg reg) const {
+    if (instr.effect == Effect::Call) return (abi_.callee_saved[bank_of(reg)] & bit_of(reg)) == 0;
+    return bank_of(reg) == Bank::General && (instr.clobbers & bit_of(reg)) != 0;
+  }
+
   void check_instr(const Instr& instr) {
     check_operands(instr);
-    for (int reg = 0; reg < kRegisterCount; ++reg) {
-      const Bank bank = bank_of(reg);
-      const RegSet lost = instr.effect == Effect::Call ? ~abi_.callee_saved[bank]
-                          : bank == Bank::General      ? instr.clobbers
-                                                       : 0;
-      if ((lost & bit_of(reg)) != 0) now_.erase(reg);
-    }
+    // Forgetting is always safe, so a wrong liveness can only raise a false alarm.
+    const Position at = liveness_.start_of(block_) + instr_ + 1;
+    std::erase_if(now_, [&](const Fact& fact) {
+      return liveness_.last_needed(VReg(fact.value)) < at ||
+             (fact.cell < kRegisterCount && destroys(instr, fact.cell));
+    });
     if (instr.temporary) overwrite(instr.temporary_reg);
     if (!instr.result) return;
     require(bank_of(instr.result_reg) == code_[instr.result].bank, "a result is in the wrong bank");
-    forget(instr.result);
     overwrite(instr.result_reg);
-    now_[instr.result_reg] = {instr.result.index};
+    define(instr.result, instr.result_reg);
   }
 
   void follow_edge(int side) {
@@ -138,43 +148,36 @@ class Checker {
     const std::vector<Place>& places = allocation_.blocks[next].params;
     for (const Move& move : allocation_.blocks[block_].edges[side]) perform(move);
     for (size_t i = 0; i < params.size(); ++i) {
-      require(holds(places[i], code_.blocks[block_].arguments[side][i]) &&
-                  bytes_in(cell_of(places[i])) >= code_[params[i]].bytes,
+      require(holds(cell_of(places[i]), code_.blocks[block_].arguments[side][i],
+                    code_[params[i]].bytes),
               "an edge does not pass its argument");
     }
-    drop_partial_values();
-    for (const VReg param : params) forget(param);
-    for (size_t i = 0; i < params.size(); ++i) now_[cell_of(places[i])].insert(params[i].index);
+    for (size_t i = 0; i < params.size(); ++i) define(params[i], cell_of(places[i]));
     merge_into(next);
   }
 
   void merge_into(uint32_t block) {
-    std::optional<Contents>& known = at_entry_[block];
+    std::ranges::sort(now_);
+    std::optional<Facts>& known = at_entry_[block];
+    const auto is_lost = [&](const Fact& fact) { return !std::ranges::binary_search(now_, fact); };
     if (!known) {
       known = now_;
       pending_.insert(block);
-    }
-    for (auto& entry : *known) {
-      const std::set<uint32_t>& here = now_[entry.first];
-      if (std::erase_if(entry.second, [&](uint32_t v) { return !here.contains(v); }) > 0) {
-        pending_.insert(block);
-      }
+    } else if (std::erase_if(*known, is_lost) > 0) {
+      pending_.insert(block);
     }
   }
 
   void check_block() {
     const BlockAllocation& allocated = allocation_.blocks[block_];
     const std::vector<Instr>& instrs = code_.blocks[block_].instrs;
-    now_ = at_entry_[block_].value_or(Contents{});
+    now_ = at_entry_[block_].value_or(Facts{});
     uint32_t move = 0;
     for (instr_ = 0; instr_ < instrs.size(); ++instr_) {
-      if (move < allocated.moves_end[instr_]) {
-        while (move < allocated.moves_end[instr_]) perform(allocated.moves[move++]);
-        drop_partial_values();
-      }
+      while (move < allocated.moves_end[instr_]) perform(allocated.moves[move++]);
       check_instr(instrs[instr_]);
     }
-    const Contents at_exit = now_;
+    const Facts at_exit = now_;
     for (int side = 0; side < code_.flow.blocks[block_].successor_count(); ++side) {
       now_ = at_exit;
       follow_edge(side);
@@ -184,13 +187,12 @@ class Checker {
   const Code& code_;
   const Abi& abi_;
   const Allocation& allocation_;
-  std::vector<std::optional<Contents>> at_entry_;
+  Liveness liveness_;
+  std::vector<std::optional<Facts>> at_entry_;
   std::set<uint32_t> pending_;
   uint32_t block_ = 0;
-  size_t instr_ = 0;
-  Contents now_;
-  /// How much of their values the cells that the latest moves wrote have kept.
-  std::map<Cell, int> kept_bytes_;
+  uint32_t instr_ = 0;
+  Facts now_;
   std::string error_;
 };
 

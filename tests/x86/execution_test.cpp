@@ -1,0 +1,242 @@
+// Compiled code against the meaning of its operations, at every level that the host has.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <optional>
+
+#include "graph/scalar_eval.h"
+#include "harness.h"
+
+namespace kera::x86::testing {
+namespace {
+
+using enum ScalarKind;
+
+class Execution : public ::testing::Test {
+  void SetUp() override {
+    if (host_levels().empty()) GTEST_SKIP() << "this host is not x86-64";
+  }
+};
+
+/// KERA_X86_EFFORT multiplies the random inputs and programs, for a longer search than CI's.
+int effort() {
+  const char* text = std::getenv("KERA_X86_EFFORT");  // NOLINT(concurrency-mt-unsafe)
+  return text == nullptr ? 1 : std::max(1, std::stoi(text));
+}
+
+const std::vector<int> kEveryWidth{1, 2, 4, 8, 16, 32, 64};
+
+/// One operation on columns of inputs, with a loop for each lane count.
+class OperationCase {
+ public:
+  OperationCase(Op op, ScalarKind from, ScalarKind to, std::optional<Bits> second = {})
+      : op_(op),
+        from_(from),
+        to_(to),
+        second_(second),
+        rows_(int64_t{second ? 512 : 4096} * effort()) {}
+
+  void check(const std::vector<int>& widths) {
+    std::vector<uint8_t> memory((kInputs + widths.size()) * rows_ * 8);
+    fill(memory.data());
+    KernelWriter out;
+    for (size_t i = 0; i < widths.size(); ++i)
+      write_loop(out, widths[i], kInputs + static_cast<int>(i));
+    const ir::Program program{{out.finish(out.index(0))}};
+    for (const Isa isa : host_levels()) {
+      SCOPED_TRACE(name_of(isa) + " " + std::string(kera::name_of(ir::graph_op(op_))) + " " +
+                   std::string(kera::name_of(from_)) + " to " + std::string(kera::name_of(to_)));
+      std::fill(memory.begin() + kInputs * rows_ * 8, memory.end(), 0xA5);
+      run(program, isa, memory.data());
+      for (size_t i = 0; i < widths.size(); ++i)
+        compare(memory.data(), kInputs + static_cast<int>(i), widths[i]);
+    }
+  }
+
+ private:
+  static constexpr int kInputs = 3;
+
+  ScalarKind kind_of(int input) const { return op_ == Op::Select && input == 0 ? Bool : from_; }
+  int64_t start_of(int column, ScalarKind kind) const {
+    return column * rows_ * 8 / byte_size(kind);
+  }
+  Bits cell(const uint8_t* memory, int column, ScalarKind kind, int64_t row) const {
+    return read_element(memory, kind, start_of(column, kind) + row);
+  }
+
+  /// An addend that cancels most of the product, or lies far below its last place.
+  Bits hard_addend(Bits a, Bits b, Random& random) const {
+    const Bits product = evaluate(kera::Op::Mul, from_, from_, a, b);
+    const int fraction_bits = from_ == F32 ? 23 : 52;
+    const Bits lowered = random() % 2 == 0
+                             ? 0
+                             : (random() % (3 * static_cast<Bits>(fraction_bits))) << fraction_bits;
+    return truncate_bits(
+        from_, (product - lowered + random() % 3 - 1) ^ (random() << (bit_width(from_) - 1)));
+  }
+
+  void fill(uint8_t* memory) {
+    Random random(static_cast<int>(op_));
+    const std::vector<Bits> edges = edge_values(from_);
+    const auto count = std::ssize(edges);
+    const int64_t edge_rows = second_ || arity(ir::graph_op(op_)) == 1 ? count : count * count;
+    for (int64_t row = 0; row < rows_; ++row) {
+      std::array<Bits, kInputs> in{edges[row % count], edges[row / count % count],
+                                   edges[random() % count]};
+      if (row >= edge_rows) std::ranges::generate(in, [&] { return random_value(from_, random); });
+      if (op_ == Op::Fma && row % 3 == 0) in[2] = hard_addend(in[0], in[1], random);
+      if (op_ == Op::Select) in[0] = random() & 1;
+      in[1] = second_.value_or(in[1]);
+      for (int i = 0; i < kInputs; ++i)
+        write_element(memory, kind_of(i), start_of(i, kind_of(i)) + row, in[i]);
+      expected_.push_back(
+          canonical_bits(to_, evaluate(ir::graph_op(op_), from_, to_, in[0], in[1], in[2])));
+    }
+  }
+
+  void write_loop(KernelWriter& out, int lanes, int column) const {
+    out.loop(out.index(0), out.index(rows_), lanes, {}, [&](const Values& params) {
+      Values operands;
+      for (int i = 0; i < arity(ir::graph_op(op_)); ++i) {
+        const Type type = Type::of(kind_of(i), lanes);
+        operands.push_back(i == 1 && second_ ? out.constant(type, *second_)
+                                             : out.op(Op::Load, type, {out.memory(), params[0]},
+                                                      start_of(i, type.kind)));
+      }
+      if (op_ == Op::Copysign) operands[1] = out.op(Op::Canonical, {operands[1]});
+      Value result = out.op(op_, Type::of(to_, lanes), operands);
+      if (is_float(to_)) result = out.op(Op::Canonical, {result});
+      out.effect(Op::Store, {out.memory(), params[0], result}, start_of(column, to_));
+      return Values{};
+    });
+  }
+
+  void compare(const uint8_t* memory, int column, int lanes) const {
+    const bool divides = (op_ == Op::Div || op_ == Op::Rem) && is_integer(from_);
+    for (int64_t row = 0; row < rows_; ++row) {
+      const Bits actual = cell(memory, column, to_, row);
+      if (actual == expected_[row] || (divides && cell(memory, 1, from_, row) == 0)) continue;
+      FAIL() << lanes << " lanes: " << std::hex << cell(memory, 0, kind_of(0), row) << ", "
+             << cell(memory, 1, from_, row) << ", " << cell(memory, 2, from_, row) << " gave "
+             << actual << ", not " << expected_[row];
+    }
+  }
+
+  Op op_;
+  ScalarKind from_;
+  ScalarKind to_;
+  std::optional<Bits> second_;
+  int64_t rows_;
+  std::vector<Bits> expected_;
+};
+
+ScalarKind result_kind(Op op, ScalarKind kind) {
+  return is_comparison(ir::graph_op(op)) ? Bool : kind;
+}
+
+TEST_F(Execution, EveryOperationOnEveryType) {
+  for (const Op op : scalar_ops()) {
+    for (const ScalarKind kind : all_kinds()) {
+      if (takes(op, kind)) OperationCase(op, kind, result_kind(op, kind)).check(kEveryWidth);
+    }
+  }
+}
+
+TEST_F(Execution, EveryConversion) {
+  for (const ScalarKind from : all_kinds()) {
+    for (const ScalarKind to : all_kinds()) {
+      if (to != Bool) OperationCase(Op::Convert, from, to).check(kEveryWidth);
+    }
+  }
+}
+
+TEST_F(Execution, ConstantSecondOperands) {
+  for (const Op op : scalar_ops()) {
+    for (const ScalarKind kind : all_kinds()) {
+      if (!takes(op, kind) || arity(ir::graph_op(op)) != 2) continue;
+      int turn = 0;
+      for (const Bits constant : edge_values(kind)) {
+        OperationCase(op, kind, result_kind(op, kind), constant).check({1, 2 << (turn++ % 4)});
+      }
+    }
+  }
+}
+
+std::vector<uint8_t> random_bytes(size_t count, Random& random) {
+  std::vector<uint8_t> bytes(count);
+  std::ranges::generate(bytes, [&] { return static_cast<uint8_t>(random()); });
+  return bytes;
+}
+
+/// Copies the last `count` elements before a guard page to the start, and the next ones back.
+ir::Program tail_copy(Type type, Op load, int64_t elements, int64_t count) {
+  KernelWriter out;
+  const Value mask = out.op(Op::LaneMask, Type::of(Bool, type.lanes), {out.argument()});
+  Value at = out.index(elements - count);
+  if (load == Op::Gather) {
+    const Type indices = Type::of(count % 2 == 0 ? I32 : I64, type.lanes);
+    at = out.op(Op::Add, {out.op(Op::Iota, indices, {}), out.constant(indices, elements - count)});
+  }
+  out.effect(Op::Store, {out.memory(), out.index(0), out.op(load, type, {out.memory(), at, mask})});
+  const Value next = out.op(Op::Load, type, {out.memory(), out.index(type.lanes)});
+  out.effect(load == Op::Gather ? Op::Scatter : Op::Store, {out.memory(), at, next, mask});
+  return {{out.finish(out.index(0))}};
+}
+
+TEST_F(Execution, MaskedLanesAreNeverTouched) {
+  Random random(1);
+  constexpr int64_t kElements = 256;
+  for (const ScalarKind kind : {Bool, U8, F16, F32, I64}) {
+    std::vector<uint8_t> initial = random_bytes(kElements * byte_size(kind), random);
+    for (uint8_t& byte : initial) byte &= kind == Bool ? 1 : 0xFF;
+    for (int lanes = 2; lanes <= ir::kMaxLanes; lanes *= 2) {
+      for (const int count : {0, 1, lanes / 2, lanes - 1, lanes}) {
+        for (const Op load : {Op::Load, Op::Gather}) {
+          EXPECT_EQ(compare_with_meaning(tail_copy(Type::of(kind, lanes), load, kElements, count),
+                                         initial, count),
+                    "")
+              << count << " of " << lanes << " x " << kera::name_of(kind);
+        }
+      }
+    }
+  }
+}
+
+TEST_F(Execution, RandomPrograms) {
+  for (int seed = 0; seed < 200 * effort(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Random random(seed);
+    const ir::Program program = random_program(random);
+    std::string difference;
+    EXPECT_NO_THROW(difference = compare_with_meaning(
+                        program, random_bytes(kRandomProgramBytes, random), seed));
+    EXPECT_EQ(difference, "");
+  }
+}
+
+int64_t weigh_six(int64_t a, int64_t b, int64_t c, int64_t d, int64_t e, int64_t f) {
+  const bool is_aligned = reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) % 16 == 0;
+  return is_aligned ? a + 10 * b + 100 * c + 1000 * d + 10000 * e + 100000 * f : -1;
+}
+
+TEST_F(Execution, CallsCWithSixArgumentsOnAnAlignedStack) {
+  for (const int64_t slot_bytes : {0, 8, 1 << 20}) {
+    KernelWriter out;
+    Values operands{out.op(Op::Load, Type::pointer(), {out.memory(), out.index(0)})};
+    for (int i = 0; i < 6; ++i) operands.push_back(out.op(Op::Add, {out.argument(), out.index(i)}));
+    if (slot_bytes > 0) {
+      const Value slot = out.op(Op::StackSlot, Type::pointer(), {}, slot_bytes);
+      out.effect(Op::Store, {slot, out.index(slot_bytes / 8 - 1), operands.back()});
+      operands.back() = out.op(Op::Load, ir::kIndex, {slot, out.index(slot_bytes / 8 - 1)});
+    }
+    const ir::Program program{{out.finish(out.op(Op::CallIndirect, ir::kIndex, operands))}};
+    auto* target = &weigh_six;
+    for (const Isa isa : host_levels())
+      EXPECT_EQ(run(program, isa, reinterpret_cast<uint8_t*>(&target), 1), 654321);
+  }
+}
+
+}  // namespace
+}  // namespace kera::x86::testing
