@@ -34,7 +34,7 @@ kera_layer(keg USES graph TEST_USES runtime)
 
 kera_layer(backends/interp USES graph)
 kera_layer(backends/machine USES ir)
-kera_layer(backends/x86 USES machine)
+kera_layer(backends/x86 USES machine TEST_USES runtime)
 
 kera_layer(runtime USES check kernel keg interp x86 Threads::Threads
            PRIVATE nlohmann_json::nlohmann_json)
@@ -44,5 +44,6 @@ include(cli/cli.cmake)
 if(KERA_BUILD_TESTS)
   include(tests/cli/cli.cmake)
   include(tests/execution/execution.cmake)
+  include(tests/x86/older_processors.cmake)
   include(tools/maths/maths.cmake)
 endif()

@@ -136,6 +136,12 @@ ScalarKind result_kind(Op op, ScalarKind kind) {
   return is_comparison(ir::graph_op(op)) ? Bool : kind;
 }
 
+TEST_F(Execution, DetectsTheLevelOfAnEmulatedProcessor) {
+  const char* level = std::getenv("KERA_X86_BEST_LEVEL");  // NOLINT(concurrency-mt-unsafe)
+  if (level == nullptr) GTEST_SKIP() << "not under an emulator";
+  EXPECT_EQ(name_of(host_levels().back()), level);
+}
+
 TEST_F(Execution, EveryOperationOnEveryType) {
   for (const Op op : scalar_ops()) {
     for (const ScalarKind kind : all_kinds()) {
