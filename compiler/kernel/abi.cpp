@@ -1,9 +1,11 @@
 #include "kernel/abi.h"
 
+#include <algorithm>
 #include <bit>
 #include <deque>
 #include <utility>
 
+#include "base/error.h"
 #include "ir/rewriter.h"
 #include "ir/walk.h"
 #include "kernel/plain_loops.h"
@@ -13,6 +15,26 @@ namespace kera::ir {
 namespace {
 
 constexpr size_t kTrapDetails = 3;
+
+/// How a task comes by the values that it uses from outside. A word holds no vector, so a task
+/// makes again any that it shares with a loop before it, as it does the addresses of tables.
+struct TaskInputs {
+  Values captured;
+  /// Each after its operands.
+  Values remade;
+
+  void add(const Function& function, Value value) {
+    const bool is_known = std::ranges::count(captured, value) + std::ranges::count(remade, value);
+    if (is_known || function[value].is_constant) return;
+    const Facts& facts = facts_of(function, value);
+    if (!facts.is(Op::ConstantData) && !function.type(value).is_vector()) {
+      return captured.push_back(value);
+    }
+    KERA_CHECK(facts.origin == Facts::Origin::Pure, "a task uses a vector that it cannot make");
+    for (const Value operand : facts.operands) add(function, operand);
+    remade.push_back(value);
+  }
+};
 
 class AbiLowerer : public Rewriter {
  public:
@@ -31,11 +53,12 @@ class AbiLowerer : public Rewriter {
     return b_.finish({b_.index(0)});
   }
 
-  Function lower_task(const Block& body, const Values& captured, const Values& tables) {
+  Function lower_task(const Block& body, const TaskInputs& inputs) {
     const Value number = b_.parameter_like(source_, body.params[0]);
-    bind(captured, read_words(inputs_, captured));
-    for (const Value table : tables) {
-      bind(table, b_.pure(Op::ConstantData, Type::pointer(), {}, facts_of(source_, table).imm));
+    bind(inputs.captured, read_words(inputs_, inputs.captured));
+    for (const Value value : inputs.remade) {
+      const Facts& facts = facts_of(source_, value);
+      bind(value, b_.pure(facts.op, source_.type(value), map(facts.operands), facts.imm));
     }
     instantiate(body, {number});
     return b_.finish({b_.index(0)});
@@ -122,18 +145,14 @@ class AbiLowerer : public Rewriter {
   }
 
   void lower_tasks(const Block& body, Value count) {
-    Values captured;
-    Values tables;
-    for (const Value value : free_values(source_, body)) {
-      (facts_of(source_, value).is(Op::ConstantData) ? tables : captured).push_back(value);
-    }
-    Function task =
-        AbiLowerer(source_, program_, tasks_, options_).lower_task(body, captured, tables);
+    TaskInputs inputs;
+    for (const Value value : free_values(source_, body)) inputs.add(source_, value);
+    Function task = AbiLowerer(source_, program_, tasks_, options_).lower_task(body, inputs);
     const int64_t number = std::ssize(program_.functions) + std::ssize(tasks_);
     task.name = "task" + std::to_string(number);
     tasks_.push_back(std::move(task));
     const Value function = b_.pure(Op::FunctionAddress, Type::pointer(), {}, number);
-    require(serve(Service::RunTasks, {function, spill(map(captured)), count}));
+    require(serve(Service::RunTasks, {function, spill(map(inputs.captured)), count}));
   }
 
   /// What the innermost loop does not change goes into the pointer, and the constant into the
