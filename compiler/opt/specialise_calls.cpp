@@ -8,8 +8,8 @@ namespace kera::ir {
 namespace {
 
 constexpr size_t kLargestInlined = 4000;
-/// Under a branch, from these sizes: a function that loops over arrays of its own, and anything
-/// that a builtin calls. Both are slow paths, which gain nothing from vector lanes.
+/// Under a branch, from these sizes: a function that loops over arrays of its own, and any with a
+/// loop that a builtin calls. Both are slow paths, which gain nothing from vector lanes.
 constexpr size_t kColdArrayCode = 60;
 constexpr size_t kColdBuiltinCode = 150;
 
@@ -43,9 +43,10 @@ Frame Specialiser::callee_frame(const Operation& op, size_t argument_count) {
 
 bool Specialiser::should_outline(const Frame& callee, const Objects& arguments) {
   const RegionSummary& summary = shared_.summary(callee.function);
-  const bool is_cold = b_.inside_branch() && (b_.inside_parallel() || builtin_depth_ > 0) &&
-                       ((summary.has_loop && summary.has_update && summary.size > kColdArrayCode) ||
-                        (builtin_depth_ > 0 && summary.size > kColdBuiltinCode));
+  const bool is_cold =
+      b_.inside_branch() && (b_.inside_parallel() || builtin_depth_ > 0) &&
+      ((summary.has_loop && summary.has_update && summary.size > kColdArrayCode) ||
+       (builtin_depth_ > 0 && summary.has_loop && summary.size > kColdBuiltinCode));
   if (!is_cold && summary.size <= kLargestInlined) return false;
 
   const Region& region = graph_[callee.function];
