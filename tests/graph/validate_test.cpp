@@ -95,6 +95,10 @@ TEST_F(Validate, Types) {
   expect("operand 1 cannot be i64", [&] { return add(Op::Sqrt, i64, {k}); });
   expect("operand 2 cannot be bool", [&] { return add(Op::Index, i64, {x, c}, {0}); });
   expect("nothing converts", [&] { return add(Op::Convert, boolean, {k}); });
+  const TypeId f16 = types.scalar(ScalarKind::F16);
+  expect("storage floats", function({.result = f16, .effects = kAllEffects}, [&](const Ids&) {
+           return Ids{add({.op = Op::Extern, .type = f16, .bytes = "f"})};
+         }));
   expect("not erased", [&] { return add(Op::Neg, vector_of(0), {x}); });
   expect("not one that the function declares",
          [&] { return add(Op::Convert, types.parameter(0, Bound::Num), {k}); });

@@ -158,8 +158,11 @@ Fact infer_print(Rule& rule) {
 Fact infer_extern(Rule& rule) {
   const TypeTable& types = rule.scope.types;
   require(is_name(rule.node.bytes), "the C function's name is malformed");
-  while (rule.operands.remaining() > 0) scalar_kind(types[rule.operands.any().type]);
-  if (rule.type != rule.scope.types.unit()) scalar_kind(types[rule.type]);
+  const auto check_passable = [&](TypeId type) {
+    require(!is_storage_float(scalar_kind(types[type])), "C has no storage floats");
+  };
+  while (rule.operands.remaining() > 0) check_passable(rule.operands.any().type);
+  if (rule.type != rule.scope.types.unit()) check_passable(rule.type);
   return {rule.type};
 }
 
