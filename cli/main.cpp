@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <new>
 
+#include "base/sha3.h"
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/report.h"
@@ -42,6 +43,7 @@ ExitStatus execute(const std::vector<std::string>& words) {
   const auto options_end = std::ranges::find(words, "--");
   const bool json = std::find(words.begin(), options_end, "--json") != options_end;
   try {
+    start_openssl_lightly();
     ExitStatus status = ExitStatus::Success;
     Options options;
     if (const Command* command = parse_command_line(words, options)) {
