@@ -149,7 +149,7 @@ void MoveChecker::report_borrowed(Span span, std::string_view what, Span declara
   unit_.error(Code::MoveOfBorrow, span, fmt::format("cannot move `{}`: it is {}", text, what))
       .label("this would move it")
       .note(declaration, "declared here")
-      .suggest("move a copy", span, "copy(" + text + ")");
+      .suggest("move a copy:", span, "copy(" + text + ")");
 }
 
 void MoveChecker::report_moved(uint32_t local, Span use, Span move, std::string_view when) {
@@ -158,7 +158,7 @@ void MoveChecker::report_moved(uint32_t local, Span use, Span move, std::string_
   unit_.error(Code::UseAfterMove, use, fmt::format("`{}` is used after it has moved", name))
       .label("used here")
       .note(move, std::string(when))
-      .suggest("move a copy", move, "copy(" + name + ")");
+      .suggest("move a copy:", move, "copy(" + name + ")");
 }
 
 void MoveChecker::call(const ast::Expr& node) {

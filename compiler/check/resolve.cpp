@@ -11,7 +11,7 @@ namespace kera::check {
 namespace {
 
 /// Every later pass recurses as deeply as this one does.
-constexpr int kMaxNesting = 300;
+constexpr int kDeepestNesting = 300;
 
 struct TooDeep {
   Span span;
@@ -31,7 +31,7 @@ class Resolver {
   };
 
   Scoped<int> descend(Span span) {
-    if (depth_ == kMaxNesting) throw TooDeep{span};
+    if (depth_ == kDeepestNesting) throw TooDeep{span};
     return {depth_, depth_ + 1};
   }
   void generics();
@@ -183,7 +183,7 @@ void Resolver::expr(ExprId id) {
     }
     case ExprKind::MutableBorrow:
       operands(node);
-      return change(node.operands[0], node.span, "borrow as `&mut`");
+      return change(node.operands[0], node.span, "mutably borrow");
     case ExprKind::Assign:
       operands(node);
       return change(node.operands[0], unit_.span(node.operands[0]), "assign to");
@@ -266,7 +266,7 @@ void Resolver::comprehension(ExprId id) {
   };
   for (size_t i = 0; i < node.names.size(); ++i) {
     const auto level = descend(node.span);
-    if (i == kMaxNesting) throw TooDeep{node.names[i].span};
+    if (i == kDeepestNesting) throw TooDeep{node.names[i].span};
     const size_t before = count_uses();
     expr(node.operands[i + 1]);
     facts.is_dependent.push_back(count_uses() != before);
@@ -357,7 +357,7 @@ void Resolver::report_immutable(const Local& local, Span span, std::string_view 
                  fmt::format("cannot {} `{}`: it is not mutable", verb, local.name.text))
           .note(local.name.span, "declared here");
   if (local.keyword) {
-    error.suggest("declare it with `var`", *local.keyword, "var");
+    error.suggest("declare it with", *local.keyword, "var");
   } else if (local.kind == LocalKind::Borrowed) {
     error.help(fmt::format("take it as `&mut` or `own`, or change a copy: `var {0} = copy({0});`",
                            local.name.text));
@@ -372,7 +372,7 @@ bool resolve_names(Unit& unit) {
     return true;
   } catch (const TooDeep& overflow) {
     unit.error(Code::TooComplex, overflow.span,
-               fmt::format("this is nested more than {} levels deep", kMaxNesting))
+               fmt::format("this is nested more than {} levels deep", kDeepestNesting))
         .help("name parts of it with `let`, or move them into functions");
     return false;
   }

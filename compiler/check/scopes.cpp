@@ -67,7 +67,7 @@ void Scopes::report_unknown(const ast::Name& name) {
     if (item.kind != ast::ItemKind::Test) candidates.push_back(item.name.text);
     for (const ast::Variant& variant : item.variants) {
       if (variant.name.text != name.text) continue;
-      error.suggest("a variant is named with its enum", name.span,
+      error.suggest("a variant is named with its enum:", name.span,
                     item.name.text + "." + name.text);
       return;
     }

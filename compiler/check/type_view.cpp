@@ -38,7 +38,8 @@ std::string describe_size(const Polynomial& size, const TypeNames& names) {
 }  // namespace
 
 std::string describe_kinds(KindSet kinds) {
-  if (is_subset(kElements, kinds)) return "values that a tensor can hold";
+  if (is_subset(kElements, kinds))
+    return kinds == kElements ? "what a tensor can hold" : "anything but a `str` or a function";
   std::vector<std::string> groups;
   const auto take = [&](KindSet group, std::string words) {
     if (!is_subset(group, kinds)) return;
@@ -48,7 +49,7 @@ std::string describe_kinds(KindSet kinds) {
   take(kAllNumbers, "numbers");
   take(kIntegers, "integers");
   take(kAllFloats, "floats");
-  for (int i = kScalarKindCount - 1; i >= 0; --i) {
+  for (int i = 0; i < kScalarKindCount; ++i) {
     const auto kind = static_cast<ScalarKind>(i);
     take(kind_set(kind), "`" + std::string(kera::name_of(kind)) + "`");
   }

@@ -125,7 +125,8 @@ TEST_P(CheckFile, GivesTheMarkedErrorsAndNoOthers) {
     const Position at = program.sources.position(each.span);
     const auto mark = missing.find(fmt::format("{}:{} {}", at.file, at.line, code_name(each.code)));
     if (mark == missing.end()) {
-      ADD_FAILURE() << "unexpected " << code_name(each.code) << "\n" << render(program.sources, each);
+      ADD_FAILURE() << "unexpected " << code_name(each.code) << "\n"
+                    << render(program.sources, each);
     } else {
       missing.erase(mark);
     }
@@ -169,50 +170,61 @@ void expect_too_complex(const std::string& text) {
 }
 
 TEST(Scale, LongChainOfCalls) {
-  expect_accepted("pub fn first(x: i64) -> i64 { f0(x) }\n" + repeated(10'000, [](int i) {
-                    return fmt::format("fn f{}(x: i64) -> i64 {{ f{}(x) + 1 }}\n", i, i + 1);
-                  }) + "fn f10000(x: i64) -> i64 { x }");
+  expect_accepted(
+      "pub fn first(x: i64) -> i64 { f0(x) }\n" +
+      repeated(
+          10'000,
+          [](int i) { return fmt::format("fn f{}(x: i64) -> i64 {{ f{}(x) + 1 }}\n", i, i + 1); }) +
+      "fn f10000(x: i64) -> i64 { x }");
 }
 
 TEST(Scale, LongCycleIsOneShortError) {
-  const Checked program(repeated(5'000, [](int i) {
-    return fmt::format("fn f{}() {{ f{}(); }}\n", i, (i + 1) % 5'000);
-  }));
+  const Checked program(repeated(
+      5'000, [](int i) { return fmt::format("fn f{}() {{ f{}(); }}\n", i, (i + 1) % 5'000); }));
   ASSERT_EQ(program.codes(), std::vector<std::string>{"Recursion"});
   EXPECT_LT(program.diagnostics.all()[0].message.size(), 200);
 }
 
 TEST(Scale, LongSum) {
-  expect_accepted("pub fn f(x: f32) -> f32 { x" + repeated(5'000, [](int) { return " + x"; }) + " }");
+  expect_accepted("pub fn f(x: f32) -> f32 { x" + repeated(5'000, [](int) { return " + x"; }) +
+                  " }");
 }
 
 TEST(Scale, LongMatch) {
   expect_accepted("pub fn f(x: i64) -> i64 { match x {" +
-                  repeated(3'000, [](int i) { return fmt::format("{} => {},", i, i * i); }) + "_ => 0 } }");
+                  repeated(3'000, [](int i) { return fmt::format("{} => {},", i, i * i); }) +
+                  "_ => 0 } }");
 }
 
 TEST(Scale, ManyVariablesAndBranches) {
-  expect_accepted("pub fn f(c: bool, x: f32[2]) -> f32 { var s = 0.0;" + repeated(2'000, [](int i) {
-                    return fmt::format("var a{0} = copy(x); if c {{ a{0}[0] = s; }} s += a{0}[1];", i);
-                  }) + "s }");
+  expect_accepted("pub fn f(c: bool, x: f32[2]) -> f32 { var s = 0.0;" +
+                  repeated(2'000,
+                           [](int i) {
+                             return fmt::format(
+                                 "var a{0} = copy(x); if c {{ a{0}[0] = s; }} s += a{0}[1];", i);
+                           }) +
+                  "s }");
 }
 
 TEST(Scale, ManyEarlyReturns) {
   const auto returns = [](int count) {
     return "pub fn f(x: i64) -> i64 {" +
-           repeated(count, [](int i) { return fmt::format("if x == {0} {{ return {0}; }}", i); }) + "0 }";
+           repeated(count, [](int i) { return fmt::format("if x == {0} {{ return {0}; }}", i); }) +
+           "0 }";
   };
   expect_accepted(returns(300));
   expect_too_complex(returns(3'000));
 }
 
 TEST(Scale, DeepNestingIsAnError) {
-  const Checked program("fn f(x: (i64,)) -> i64 { x" + repeated(20'000, [](int) { return ".a"; }) + " }");
+  const Checked program("fn f(x: (i64,)) -> i64 { x" + repeated(20'000, [](int) { return ".a"; }) +
+                        " }");
   EXPECT_EQ(program.diagnostics.count(), 1);
 }
 
 TEST(Scale, TypesCannotGrowExponentially) {
-  expect_too_complex("fn f() { let a = 1;" + repeated(60, [](int) { return "let a = (a, a);"; }) + "}");
+  expect_too_complex("fn f() { let a = 1;" + repeated(60, [](int) { return "let a = (a, a);"; }) +
+                     "}");
 }
 
 TEST(Constants, PlainTablesNeedNoEvaluation) {
@@ -238,7 +250,8 @@ TEST(Modules, LibraryItemsAreCheckedOnDemand) {
 Digest fingerprint_of(const std::string& body) {
   const Checked program(
       "const K: f64[2] = [0.5 + 0.5, 2.0]; fn g(n: i64) -> i64 { n } fn h(n: i64) -> i64 { n % 7 }"
-      "pub fn f<N>(x: f64[N], at: i64[2], c: bool) -> f64 {" + body + "}");
+      "pub fn f<N>(x: f64[N], at: i64[2], c: bool) -> f64 {" +
+      body + "}");
   EXPECT_EQ(program.report(), "");
   return fingerprint(program.module);
 }

@@ -7,14 +7,15 @@ namespace kera::check {
 
 Built Builder::tuple(const ast::Expr& node, TypeId hint) {
   if (node.operands.empty()) return nothing();
-  std::vector<DraftId> members;
+  std::vector<Built> members;
   std::vector<TypeId> types;
   for (const ExprId id : node.operands) {
-    const Built member = build(id, hint ? types_[hint].members[members.size()] : TypeId());
-    members.push_back(member.node);
-    types.push_back(member.type);
+    members.push_back(build(id, hint ? types_[hint].members[members.size()] : TypeId()));
+    types.push_back(members.back().type);
   }
-  return emit(Op::Tuple, types_.table.tuple(std::move(types)), std::move(members), node.span);
+  Built value = emit(Op::Tuple, types_.table.tuple(std::move(types)), nodes_of(members), node.span);
+  tuples_.emplace(value.node, std::move(members));
+  return value;
 }
 
 /// A row of plain numbers, which costs no node for each.

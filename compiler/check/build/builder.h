@@ -167,6 +167,8 @@ class Builder {
   /// What each immutable i64 local stands for.
   std::vector<std::optional<Polynomial>> sizes_;
   std::unordered_map<const Entity*, Built> constants_;
+  /// The members of each tuple written out, so that `let (m, n) = (M, N)` keeps its extents.
+  std::unordered_map<DraftId, std::vector<Built>> tuples_;
   /// What each type parameter may be here.
   std::vector<KindSet> possible_;
   Demand result_demand_;

@@ -68,7 +68,7 @@ void Builder::require_disjoint(const Arguments& arguments) {
                                                  unit_.quote(other), unit_.quote(lent)))
                               .note(lent, "borrowed as `&mut` here");
       if (!a.is_mutable || !b.is_mutable) {
-        error.suggest("pass a copy", other, "copy(" + unit_.program.text_of(other) + ")");
+        error.suggest("pass a copy:", other, "copy(" + unit_.program.text_of(other) + ")");
       }
       abandon(error);
     }

@@ -16,14 +16,12 @@ Built Builder::block(ExprId id, TypeId hint) {
   const size_t first_variable = extents_.count();
   for (const ExprId each : std::span(node.operands).first(node.operands.size() - 1))
     statement(each);
-  if (!node.operands.back()) {
-    admit(id);
-    // A statement that would have jumped was abandoned.
-    if (unit_.facts(id).type == types_.never) throw Abandoned();
-    return {.node = writer_.unit(), .type = types_.unit, .span = node.span};
-  }
-  Built value = build(node.operands.back(), hint);
+  const ExprId tail = node.operands.back();
+  Built value = tail ? build(tail, hint)
+                     : Built{.node = writer_.unit(), .type = types_.unit, .span = node.span};
   admit(id);
+  // A statement that would have jumped was abandoned.
+  if (unit_.facts(id).type == types_.never) throw Abandoned();
   // The function's result type is compared instead, for a clearer message.
   if (id != unit_.item.body) extents_.require_no_let_since(first_variable, value.type, value.span);
   return value;
@@ -122,7 +120,10 @@ Built Builder::member_of(ast::PatternId id, const Built& value, size_t member) {
   const std::vector<TypeId>& members = types_[value.type].members;
   const auto position = static_cast<int64_t>(member);
   if (node.kind == ast::PatternKind::Tuple) {
-    return emit(Op::Get, members[member], {value.node}, span, {position});
+    Built part = emit(Op::Get, members[member], {value.node}, span, {position});
+    if (const auto written = tuples_.find(value.node); written != tuples_.end())
+      part.size = written->second[member].size;
+    return part;
   }
   const uint32_t variant = unit_.meaning(id).index;
   return emit(Op::Payload, types_[members[variant]].members[member], {value.node}, span,

@@ -42,7 +42,7 @@ bool Shapes::have_same_spaces(TypeId a, TypeId b) const {
 
 void Shapes::explain(Diagnostic& error, const Pair& extents,
                      std::initializer_list<const Built*> values) {
-  const bool are_constant = extents.first.as_constant() && extents.second.as_constant();
+  const bool are_constant = (extents.first - extents.second).as_constant().has_value();
   const std::string first = extents_.describe(extents.first);
   const std::string second = extents_.describe(extents.second);
   error.label(fmt::format("{} is not {}{}", first, are_constant ? "" : "known to equal ", second));
@@ -79,7 +79,7 @@ void Shapes::require(const Built& value, TypeId wanted, const Demand& demand) {
     explain(error, *extents, {&value});
   } else if (types_.rank(wanted) > 0) {
     error.suggest(
-        "move it there", value.span,
+        "move it there:", value.span,
         fmt::format("to_{}({})", name_of(types_[wanted].space), unit_.program.text_of(value.span)));
   }
   if (demand.span.file) error.note(demand.span, fmt::format("{} asks for {}", demand.by, expected));

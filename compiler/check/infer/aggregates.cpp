@@ -153,7 +153,7 @@ TypeId Inference::index(const ast::Expr& node) {
       if (bound) subscript(bound);
     }
   }
-  if (base == types_.error) return base;
+  if (base == types_.error || unit_.facts(current_).failed) return types_.error;
   const uint32_t rank = types_.rank(base);
   if (rank == 0 || subscripts.size() > rank || subscripts.empty()) {
     fail(Code::RankMismatch, node.span,

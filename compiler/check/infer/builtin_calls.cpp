@@ -12,7 +12,7 @@ TypeId Inference::call_builtin(const Builtin& named, Operands& arguments, Span s
   if (named.form == Form::Reduction && arguments.size() == 2 && !axis_) {
     const Span before{span.file, arguments[1].span.begin, arguments[1].span.begin};
     fail(Code::ArgumentCount, span, fmt::format("`{}` takes one tensor", named.name))
-        .suggest("an axis is labelled", before, "axis: ");
+        .suggest("an axis is labelled with", before, "axis: ");
     return types_.error;
   }
   if (!require_count(named.name, named.least_arguments, named.most_arguments, arguments.size(),
@@ -48,7 +48,7 @@ TypeId Inference::call_builtin(const Builtin& named, Operands& arguments, Span s
       if (rank_of(arguments[0]) > 0) {
         const Span condition = arguments[0].span;
         fail(Code::RankMismatch, condition, "`assert` takes one `bool`, not a tensor")
-            .suggest("assert every element", condition,
+            .suggest("assert every element:", condition,
                      "all(" + unit_.program.text_of(condition) + ")");
       } else {
         require(arguments[0], types_.boolean);
@@ -193,7 +193,7 @@ TypeId Inference::print(Operands& arguments, Span span) {
   if (format.kind != ExprKind::String) {
     const Span before{span.file, format.span.begin, format.span.begin};
     fail(Code::BadFormat, format.span, "`print` starts with a format, written as a string literal")
-        .suggest("add one", before, "\"{}\", ");
+        .suggest("start with", before, "\"{}\", ");
     return types_.unit;
   }
   const ParsedFormat parsed = parse_format(format.text);

@@ -92,7 +92,7 @@ bool Inference::require_count(std::string_view name, size_t least, size_t most, 
   const std::string_view qualifier = least == most ? "" : given < least ? "at least " : "at most ";
   fail(Code::ArgumentCount, span,
        fmt::format("`{}` takes {}{}, but is given {}", name, qualifier,
-                   counted(given < least ? least : most, "value"), given));
+                   counted(given < least ? least : most, "argument"), given));
   return false;
 }
 
@@ -202,7 +202,7 @@ void Inference::prepare(Operand& argument, const Parameter& parameter) {
   } else if (wants_mutable) {
     fail(Code::PassingMismatch, argument.span,
          "the callee changes this argument, so it needs `&mut`")
-        .suggest("lend it", argument.span, "&mut " + unit_.program.text_of(argument.span));
+        .suggest("lend it:", argument.span, "&mut " + unit_.program.text_of(argument.span));
   }
 }
 
@@ -296,7 +296,7 @@ void Inference::require_effects(Effects effects, std::string_view callee, Span s
         .error(Code::UndeclaredEffect, span,
                fmt::format("`{}` uses {}, which `{}` does not declare", callee, names,
                            unit_.item.name.text))
-        .suggest("declare it", {span.file, at, at},
+        .suggest("declare it:", {span.file, at, at},
                  written.empty() ? "uses " + names + " " : ", " + names);
   }
 }

@@ -142,7 +142,7 @@ void Inference::pattern(ast::PatternId id, TypeId type) {
         std::ranges::find(matched.names, name.text) != matched.names.end()) {
       fail(Code::WrongKindOfName, name.span,
            fmt::format("`{}` here is a new name, which would match every variant", name.text))
-          .suggest("a variant is named with its enum", name.span,
+          .suggest("a variant is named with its enum:", name.span,
                    types_.name_of(unifier_.resolve(type)) + "." + name.text);
     }
   } else if (node.kind == ast::PatternKind::Literal) {
@@ -158,6 +158,15 @@ void Inference::pattern(ast::PatternId id, TypeId type) {
     members.resize(node.members.size(), types_.error);
     for (size_t i = 0; i < members.size(); ++i) pattern(node.members[i], members[i]);
   }
+}
+
+bool Inference::is_instance(TypeId type, const Entity& entity) {
+  if (!types_.have_one_form(type, entity.type)) return false;
+  std::vector<TypeId> arguments;
+  for (const GenericArgument& argument : types_[type].arguments) {
+    if (argument.type) arguments.push_back(argument.type);
+  }
+  return unifier_.unify(type, substitute(entity.type, arguments));
 }
 
 std::vector<TypeId> Inference::pattern_members(ast::PatternId id, TypeId type) {
@@ -176,7 +185,7 @@ std::vector<TypeId> Inference::pattern_members(ast::PatternId id, TypeId type) {
   }
   if (is_tuple
           ? !types_.is(type, TypeKind::Tuple) || types_[type].members.size() != node.members.size()
-          : !types_.have_one_form(type, meaning.entity->type)) {
+          : !is_instance(type, *meaning.entity)) {
     fail(Code::TypeMismatch, node.span,
          fmt::format("this pattern cannot match {}", unifier_.describe(type)));
     return {};

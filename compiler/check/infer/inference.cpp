@@ -127,7 +127,9 @@ TypeId Inference::name(ExprId id) {
   } else if (syntax_[id].kind == ExprKind::Instantiate) {
     fail(Code::GenericArguments, span, "a variable or a constant takes no generic arguments");
   } else if (is_local) {
-    return unit_.locals[meaning.index].type;
+    // A `T: Any` that is known to be a scalar is copied as one.
+    const TypeId type = unifier_.resolve(unit_.locals[meaning.index].type);
+    return types_.summary(type).has_owner ? unifier_.known_here(type) : type;
   } else if (meaning.entity->is_usable) {
     return types_.skeleton(meaning.entity->type);
   }
@@ -162,8 +164,11 @@ void Inference::require(const Operand& operand, TypeId wanted) {
   const bool is_bound = open != nullptr && !open->is_literal;
   const std::string expected = is_bound ? describe_kinds(open->kinds) : unifier_.describe(wanted);
   const std::string found = unifier_.describe(operand.type);
-  Diagnostic& error = fail(is_bound ? Code::UnsupportedType : Code::TypeMismatch, operand.span,
-                           fmt::format("expected {}, found {}", expected, found));
+  Diagnostic& error =
+      is_bound ? fail(Code::UnsupportedType, operand.span,
+                      fmt::format("this type parameter takes {}, not {}", expected, found))
+               : fail(Code::TypeMismatch, operand.span,
+                      fmt::format("expected {}, found {}", expected, found));
   if (operand.expr && syntax_[operand.expr].kind == ExprKind::Block) {
     error.label("the block ends without a value")
         .help("a block's value is its last expression, written without `;`");
@@ -183,7 +188,7 @@ void Inference::suggest_conversion(Diagnostic& error, const Operand& operand, Ty
     return;
   }
   const std::string quoted = unifier_.describe(target);
-  error.suggest("nothing converts implicitly; convert it to " + quoted, operand.span,
+  error.suggest("convert it:", operand.span,
                 fmt::format("{}({})", quoted.substr(1, quoted.size() - 2),
                             unit_.program.text_of(operand.span)));
 }

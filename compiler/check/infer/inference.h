@@ -110,6 +110,7 @@ class Inference {
   TypeId loop(ExprId id);
   TypeId leave(const ast::Expr& node);
   void pattern(ast::PatternId id, TypeId type);
+  bool is_instance(TypeId type, const Entity& entity);
   std::vector<TypeId> pattern_members(ast::PatternId id, TypeId type);
   void require_exhaustive(const ast::Expr& node);
 

@@ -133,7 +133,7 @@ void Inference::check_division(const LiteralUse& use) {
   const std::optional<NumberLiteral> divisor = unit_.as_number(node.operands[1]);
   if (divisor && divisor->digits->text.find_first_of("xXbB") == std::string::npos) {
     const Span span = unit_.span(node.operands[1]);
-    error.suggest("write a float", span, unit_.program.text_of(span) + ".0");
+    error.suggest("write a float:", span, unit_.program.text_of(span) + ".0");
   }
 }
 

@@ -37,7 +37,7 @@ TypeId Inference::binary(ExprId id, Operand left) {
       }
       fail(Code::RankMismatch, node.focus, fmt::format("`{}` takes scalars", builtin.name))
           .note(side.span, "this is " + unifier_.describe(side.type))
-          .suggest("combine the elements", node.focus, std::string(builtin.name.substr(1)));
+          .suggest("combine the elements with", node.focus, std::string(builtin.name.substr(1)));
       return types_.error;
     }
     return types_.boolean;
@@ -96,8 +96,13 @@ bool Inference::require_same_elements(const Builtin& builtin, const Operand& a, 
                        unifier_.describe(element_of(b))))
           .note(a.span, "this is " + unifier_.describe(a.type))
           .note(b.span, "this is " + unifier_.describe(b.type));
-  const bool keeps_first = is_subset(unifier_.kinds(element_of(a)), kAllFloats) ||
-                           !is_subset(unifier_.kinds(element_of(b)), kAllFloats);
+  // The suggestion converts an integer to a float, or else the narrower type to the wider.
+  const auto width = [this](const Operand& side) {
+    const std::optional<ScalarKind> kind = unifier_.scalar(element_of(side));
+    return std::pair(is_subset(unifier_.kinds(element_of(side)), kAllFloats),
+                     kind ? byte_size(*kind) : 0);
+  };
+  const bool keeps_first = width(a) >= width(b);
   const Operand& changed = keeps_first ? b : a;
   TypeId target = element_of(keeps_first ? a : b);
   if (types_.as_variable(target)) target = types_.table.scalar(ScalarKind::F64);

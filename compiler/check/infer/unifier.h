@@ -39,12 +39,14 @@ class Unifier {
   KindSet kinds(TypeId type);
   /// The scalar that `type` is, or is known to be here.
   std::optional<ScalarKind> scalar(TypeId type);
+  /// `type`, with a type parameter replaced by the scalar that it is known to be here.
+  TypeId known_here(TypeId type);
   /// In backticks.
   std::string describe(TypeId type);
 
  private:
   TypeId follow(TypeId type);
-  TypeId known_here(TypeId type);
+
   bool bind(uint32_t number, TypeId type);
   bool occurs(TypeId variable, TypeId type);
 
