@@ -53,6 +53,20 @@ Meaning Scopes::find(const ast::Name& name) {
   return {Meaning::Error};
 }
 
+const Entity* Scopes::owner_of(const std::string& name) {
+  for (Entity& entity : unit_.source.entities) {
+    for (const ast::Variant& variant : entity.item->variants) {
+      if (variant.name.text == name) return &entity;
+    }
+    const Source* module =
+        entity.item->kind == ast::ItemKind::Import ? unit_.program.follow(entity) : nullptr;
+    if (module == nullptr) continue;
+    const auto found = module->scope.find(name);
+    if (found != module->scope.end() && found->second->item->is_public) return &entity;
+  }
+  return nullptr;
+}
+
 void Scopes::report_unknown(const ast::Name& name) {
   Diagnostic& error =
       unit_.error(Code::UnknownName, name.span, fmt::format("cannot find `{}`", name.text))
@@ -65,14 +79,16 @@ void Scopes::report_unknown(const ast::Name& name) {
   for (const Builtin& builtin : all_builtins()) candidates.emplace_back(builtin.name);
   for (const ast::Item& item : unit_.syntax.items) {
     if (item.kind != ast::ItemKind::Test) candidates.push_back(item.name.text);
-    for (const ast::Variant& variant : item.variants) {
-      if (variant.name.text != name.text) continue;
-      error.suggest("a variant is named with its enum:", name.span,
-                    item.name.text + "." + name.text);
-      return;
-    }
+  }
+  if (const Entity* owner = owner_of(name.text)) {
+    error.suggest("write it in full:", name.span, owner->name() + "." + name.text);
+    return;
   }
   suggest_spelling(error, name, candidates);
+  const std::string& text = unit_.program.sources[name.span.file].text;
+  if (!error.fix && text[name.span.end] == '.' && text[name.span.end + 1] != '.') {
+    error.help(fmt::format("if it is a module of the library, `import std.{};`", name.text));
+  }
 }
 
 Meaning Scopes::find_inside(const Meaning& outer, const ast::Name& name) {

@@ -33,6 +33,8 @@ class Scopes {
   Meaning use(Entity& entity, Span span);
   Meaning find_in_module(Entity& import, const ast::Name& name);
   Meaning find_variant(Entity& enumeration, const ast::Name& name);
+  /// The enum or the imported module that has something of this name.
+  const Entity* owner_of(const std::string& name);
   void report_unknown(const ast::Name& name);
 
   Unit& unit_;

@@ -13,8 +13,10 @@ inline constexpr uint32_t kMaxRank = 32;
 inline constexpr uint32_t kMaxTypeDepth = 512;
 /// The parts and axes of a type written out in full, a shared member counting each time.
 inline constexpr uint32_t kMaxTypeSize = 1U << 18;
-/// Branches, loops, comprehensions and calls inside one another.
+/// Branches, loops and comprehensions inside one another, in one function.
 inline constexpr uint32_t kMaxNesting = 2048;
+/// The same, through calls. Whatever follows calls this deep needs a large stack.
+inline constexpr uint32_t kMaxCallDepth = 16384;
 /// The terms and factors of an extent, those inside quotients included.
 inline constexpr uint32_t kMaxPolynomialSize = 4096;
 inline constexpr uint32_t kMaxQuotientDepth = 64;
@@ -28,8 +30,7 @@ class LimitExceeded : public UserError {
 
 inline void check_nesting(uint64_t depth) {
   if (depth <= kMaxNesting) return;
-  throw LimitExceeded("branches, loops and calls nest more than " + std::to_string(kMaxNesting) +
-                      " deep");
+  throw LimitExceeded("branches and loops nest more than " + std::to_string(kMaxNesting) + " deep");
 }
 
 }  // namespace kera

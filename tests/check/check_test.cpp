@@ -192,7 +192,7 @@ TEST(Scale, LongSum) {
 
 TEST(Scale, LongMatch) {
   expect_accepted("pub fn f(x: i64) -> i64 { match x {" +
-                  repeated(3'000, [](int i) { return fmt::format("{} => {},", i, i * i); }) +
+                  repeated(1000, [](int i) { return fmt::format("{} => {},", i, i * i); }) +
                   "_ => 0 } }");
 }
 

@@ -87,12 +87,15 @@ TypeId Inference::apply(ExprId callee, Operands& arguments, Span span) {
 }
 
 bool Inference::require_count(std::string_view name, size_t least, size_t most, size_t given,
-                              Span span) {
+                              Span span, const ast::Item* callee) {
   if (least <= given && given <= most) return true;
   const std::string_view qualifier = least == most ? "" : given < least ? "at least " : "at most ";
-  fail(Code::ArgumentCount, span,
-       fmt::format("`{}` takes {}{}, but is given {}", name, qualifier,
-                   counted(given < least ? least : most, "argument"), given));
+  Diagnostic& error = fail(Code::ArgumentCount, span,
+                           fmt::format("`{}` takes {}{}, but is given {}", name, qualifier,
+                                       counted(given < least ? least : most, "argument"), given));
+  if (callee != nullptr) error.note(callee->name.span, "declared here");
+  if (callee != nullptr && given < least)
+    error.label(fmt::format("`{}` is missing", callee->members[given].name.text));
   return false;
 }
 
@@ -126,7 +129,8 @@ TypeId Inference::call_item(ExprId callee, Operands& arguments, Span span) {
   const Entity& entity = *unit_.meaning(callee).entity;
   const Signature& signature = entity.signature;
   const size_t count = signature.parameters.size();
-  if (!entity.is_usable || !require_count(entity.name(), count, count, arguments.size(), span)) {
+  if (!entity.is_usable ||
+      !require_count(entity.name(), count, count, arguments.size(), span, entity.item)) {
     return types_.error;
   }
   const std::optional<std::vector<TypeId>> generics = instantiate_generics(callee);
@@ -134,7 +138,7 @@ TypeId Inference::call_item(ExprId callee, Operands& arguments, Span span) {
   require_effects(signature.effects, entity.name(), span);
   std::vector<Parameter> parameters = signature.parameters;
   for (Parameter& parameter : parameters) parameter.type = substitute(parameter.type, *generics);
-  const uint32_t rank = pass_all(arguments, parameters, is_liftable(types_, signature));
+  const uint32_t rank = pass_all(arguments, parameters, is_liftable(types_, signature), &entity);
   if (std::ranges::any_of(arguments, [&](const Operand& each) { return is_error(each.type); })) {
     return types_.error;
   }
@@ -207,7 +211,7 @@ void Inference::prepare(Operand& argument, const Parameter& parameter) {
 }
 
 uint32_t Inference::pass_all(Operands& arguments, const std::vector<Parameter>& parameters,
-                             bool may_lift) {
+                             bool may_lift, const Entity* callee) {
   uint32_t rank = 0;
   // Closures go last, so that the other arguments tell them their parameters' types.
   std::vector<size_t> functions;
@@ -220,13 +224,34 @@ uint32_t Inference::pass_all(Operands& arguments, const std::vector<Parameter>& 
     prepare(argument, parameters[i]);
     const uint32_t lifted = may_lift ? rank_of(argument) : 0;
     rank = std::max(rank, lifted);
-    require(argument, types_.table.erased_tensor(parameters[i].type, lifted));
+    const uint32_t given_rank = rank_of(argument);
+    Diagnostic* error = require(argument, types_.table.erased_tensor(parameters[i].type, lifted));
+    if (error != nullptr && callee != nullptr)
+      explain_parameter(*error, *callee, i, given_rank - lifted);
   }
   for (const size_t i : functions) {
     arguments[i].type = unifier_.resolve(parameters[i].type);
     pass_function(arguments[i].expr, arguments[i].type);
   }
   return rank;
+}
+
+void Inference::explain_parameter(Diagnostic& error, const Entity& callee, size_t index,
+                                  uint32_t given_rank) {
+  const ast::Member& member = callee.item->members[index];
+  const Span written = callee.source->parsed->syntax[member.type].span;
+  error.note(written, fmt::format("`{}` takes `{}: {}`", callee.name(), member.name.text,
+                                  unit_.quote(written)));
+  const uint32_t rank = types_.rank(callee.signature.parameters[index].type);
+  if (given_rank > 0 && rank == 0) {
+    error.help(
+        "only a pure function whose parameters and result are all scalars applies to each element; "
+        "call this one in a comprehension");
+  } else if (given_rank > rank) {
+    error.help("call it on each row in a comprehension, or `reshape` the argument");
+  } else if (given_rank < rank) {
+    error.help("arguments do not broadcast; add an axis with `[x]` or `reshape`");
+  }
 }
 
 void Inference::pass_function(ExprId id, TypeId wanted) {
@@ -289,15 +314,16 @@ void Inference::require_effects(Effects effects, std::string_view callee, Span s
     declared |= effects;
   } else if (const Effects missing = effects & ~declared; missing != 0) {
     const std::vector<ast::Name>& written = unit_.item.effects;
-    const uint32_t at =
-        written.empty() ? unit_.span(unit_.item.body).begin : written.back().span.end;
+    const Span body = unit_.span(unit_.item.body);
+    const Span at =
+        written.empty() ? Span{body.file, body.begin, body.begin + 1} : written.back().span;
     const std::string names = describe_effects(missing);
     unit_
         .error(Code::UndeclaredEffect, span,
                fmt::format("`{}` uses {}, which `{}` does not declare", callee, names,
                            unit_.item.name.text))
-        .suggest("declare it:", {span.file, at, at},
-                 written.empty() ? "uses " + names + " " : ", " + names);
+        .suggest("declare it:", at,
+                 written.empty() ? "uses " + names + " {" : written.back().text + ", " + names);
   }
 }
 

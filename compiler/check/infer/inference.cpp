@@ -158,11 +158,17 @@ TypeId Inference::expect(ExprId id, TypeId wanted) {
   return type == types_.never ? type : wanted;
 }
 
-void Inference::require(const Operand& operand, TypeId wanted) {
-  if (unifier_.unify(wanted, operand.type)) return;
+Diagnostic* Inference::require(const Operand& operand, TypeId wanted) {
+  if (unifier_.unify(wanted, operand.type)) return nullptr;
   const Unifier::Variable* open = unifier_.open_variable(wanted);
   const bool is_bound = open != nullptr && !open->is_literal;
-  const std::string expected = is_bound ? describe_kinds(open->kinds) : unifier_.describe(wanted);
+  const TypeId known = unifier_.resolve(wanted);
+  const bool is_generic_tensor = types_.rank(known) != rank_of(operand) && types_.rank(known) > 0 &&
+                                 types_.summary(known).has_variable;
+  const std::string expected = is_bound ? describe_kinds(open->kinds)
+                               : is_generic_tensor
+                                   ? "a tensor with " + counted(types_.rank(known), "axis", "axes")
+                                   : unifier_.describe(wanted);
   const std::string found = unifier_.describe(operand.type);
   Diagnostic& error =
       is_bound ? fail(Code::UnsupportedType, operand.span,
@@ -177,6 +183,7 @@ void Inference::require(const Operand& operand, TypeId wanted) {
   }
   unifier_.poison(wanted);
   unifier_.poison(operand.type);
+  return &error;
 }
 
 void Inference::suggest_conversion(Diagnostic& error, const Operand& operand, TypeId wanted) {

@@ -37,9 +37,10 @@ class Inference {
   Operand operand(ExprId id) { return {id, unit_.span(id), value(id)}; }
   /// Infers the operand if that is still to do.
   TypeId type_of(Operand& operand, TypeId hint = {});
-  /// These give `never` for an expression that does not finish.
+  /// Gives `never` for an expression that does not finish, else `wanted`.
   TypeId expect(ExprId id, TypeId wanted);
-  void require(const Operand& operand, TypeId wanted);
+  /// Gives the error, if there is one, for the caller to add to.
+  Diagnostic* require(const Operand& operand, TypeId wanted);
   /// Looks for errors inside an expression whose context is already in error.
   void discard(ExprId id);
   /// Reports an error in the current expression.
@@ -117,13 +118,17 @@ class Inference {
   // calls.cpp
   TypeId call(ExprId id);
   TypeId apply(ExprId callee, Operands& arguments, Span span);
-  bool require_count(std::string_view name, size_t least, size_t most, size_t given, Span span);
+  bool require_count(std::string_view name, size_t least, size_t most, size_t given, Span span,
+                     const ast::Item* callee = nullptr);
   std::optional<std::vector<TypeId>> instantiate_generics(ExprId head);
   TypeId substitute(TypeId declared, const std::vector<TypeId>& arguments);
   TypeId call_item(ExprId callee, Operands& arguments, Span span);
   TypeId call_value(ExprId callee, Operands& arguments, Span span);
   TypeId call_variant(ExprId callee, Operands& arguments, Span span);
-  uint32_t pass_all(Operands& arguments, const std::vector<Parameter>& parameters, bool may_lift);
+  uint32_t pass_all(Operands& arguments, const std::vector<Parameter>& parameters, bool may_lift,
+                    const Entity* callee = nullptr);
+  void explain_parameter(Diagnostic& error, const Entity& callee, size_t index,
+                         uint32_t given_rank);
   void prepare(Operand& argument, const Parameter& parameter);
   void pass_function(ExprId id, TypeId wanted);
   void closure(ExprId id, TypeId wanted);

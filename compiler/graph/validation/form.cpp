@@ -94,7 +94,11 @@ class FormChecker {
     assign_intervals();
     for_each_node(&FormChecker::check_interval);
     for_each_node(&FormChecker::check_outputs);
-    check_nesting(++form_.depth);
+    check_nesting(++form_.nesting);
+    if (++form_.depth > kMaxCallDepth) {
+      throw LimitExceeded("calls, branches and loops nest more than " +
+                          std::to_string(kMaxCallDepth) + " deep");
+    }
     return std::move(form_);
   }
 
@@ -182,6 +186,7 @@ class FormChecker {
               "the regions of calls, and no others, must be functions");
       effects |= signature ? signature->effects : forms_.at(region).effects;
       own.depth = std::max(own.depth, forms_.at(region).depth);
+      if (!signature) form_.nesting = std::max(form_.nesting, forms_.at(region).nesting);
     }
     require(effects == 0 || effects_of(node.op) != 0 || node.op == Op::Call || is_branch(node.op) ||
                 is_loop(node.op),

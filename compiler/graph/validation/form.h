@@ -18,6 +18,8 @@ struct Form {
   Effects effects = 0;
   /// How many regions, calls included, can be running inside one another.
   uint64_t depth = 0;
+  /// The same, without calls.
+  uint64_t nesting = 0;
 };
 
 using Forms = std::unordered_map<RegionId, Form>;
