@@ -49,7 +49,8 @@ def resolved(name: str) -> Path:
 
 def read_unit(entry: dict[str, str]) -> Unit:
     """Asks the compiler which files the source includes."""
-    flags = shlex.split(entry["command"])
+    # Without the optimisation level, so that quick and optimised builds share results.
+    flags = [flag for flag in shlex.split(entry["command"]) if not flag.startswith("-O")]
     del flags[flags.index("-o") : flags.index("-o") + 2]
     rule = subprocess.run([*flags, "-M"], cwd=BUILD, stdout=subprocess.PIPE, text=True, check=True).stdout
     names = re.findall(r"(?:\\ |[^\s\\])+", rule.partition(": ")[2])
