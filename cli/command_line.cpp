@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/report.h"
 #include "runtime/driver/stdlib.h"
+#include "runtime/pass_choice.h"
 
 namespace kera::cli {
 namespace {
@@ -159,6 +160,10 @@ class Reader {
     add("--threads", "N", "default: the cores this process may use", [&](const std::string& word) {
       compile.threads = integer_between(word, 1, kMostThreads, "--threads");
     })->take_last();
+    add("--pass", "NAME=MODE", "one pass: default, on, off or explicit", [&](std::string choice) {
+      compile.passes.push_back(std::move(choice));
+      chosen_passes(compile);  // Refuses a wrong word, whatever the target.
+    })->take_all();
     add_repeated("--print-after", "PASS", "print the IR after a pass, or after `all`",
                  compile.print_after);
   }

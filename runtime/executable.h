@@ -17,6 +17,8 @@ struct CompileOptions {
   int threads = 0;
   /// Names of passes, or "all", after which the IR goes to standard error.
   std::vector<std::string> print_after;
+  /// Each is `NAME=MODE` and overrides the level for one pass. The last for a name counts.
+  std::vector<std::string> passes;
 };
 
 class Executable {

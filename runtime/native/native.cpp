@@ -9,6 +9,7 @@
 #include "kernel/pipeline.h"
 #include "runtime/jit/mapped_code.h"
 #include "runtime/native/runner.h"
+#include "runtime/pass_choice.h"
 
 namespace kera {
 namespace {
@@ -56,7 +57,7 @@ std::unique_ptr<Executable> compile_native(Module& module, BuiltinLibrary& built
   };
   const DefaultFloatMode float_mode;
   const int threads = options.threads > 0 ? options.threads : available_cores();
-  const ir::KernelOptions kernel{PassSet::of_level(options.level), x86::target_info(isa), threads};
+  const ir::KernelOptions kernel{chosen_passes(options), x86::target_info(isa), threads};
   Lowered lowered = lower_to_kernels(module, builtins, invocation, kernel, observe);
   const machine::Image image = x86::compile(lowered.program, isa, {.listing = prints(kListing)});
   if (prints(kListing)) fmt::print(stderr, "{}", image.listing);
