@@ -12,6 +12,8 @@ namespace low = machine::low;
 
 /// The same numbers serve floats and, with AVX-512, integers.
 constexpr int kNegated = 4;
+/// Each comparison of a conjunction waits for the one before.
+constexpr int kLongestConjunction = 1;
 
 int predicate(Op op, bool is_real, bool is_swapped) {
   if (op == Op::Eq || op == Op::Ne) return op == Op::Eq ? 0 : kNegated;
@@ -51,6 +53,26 @@ Instr Selector::make_comparison(const Node& node, VReg result, bool is_inverted)
   return make(form, size, result, {a, b}, imm, pattern);
 }
 
+/// Whether it is one comparison, or the conjunction of several.
+bool Selector::absorbs_conjunction(Ref ref, int depth) const {
+  if (absorbs_comparison(ref)) return true;
+  const Node& found = source(ref);
+  return depth > 0 && found.op == Op::And && can_absorb(ref) &&
+         absorbs_conjunction(found.in[0], depth - 1) && absorbs_conjunction(found.in[1], depth - 1);
+}
+
+void Selector::compare_under(VReg mask, Ref conjunction, VReg result) {
+  const Node& found = source(conjunction);
+  if (found.op == Op::And) {
+    const VReg first = fresh(found.type);
+    compare_under(mask, found.in[0], first);
+    return compare_under(first, found.in[1], result);
+  }
+  Instr instr = make_comparison(found, result, false);
+  instr.in[Instr::kMask] = mask;
+  emit(instr);
+}
+
 void Selector::select_mask_logic(const Node& node, VReg result) {
   const Ref a = node.in[0];
   const Ref b = node.in[1];
@@ -63,11 +85,8 @@ void Selector::select_mask_logic(const Node& node, VReg result) {
                                       : make(Form::Knot, 16, result, {a}));
   }
   for (const auto& [one, other] : {std::pair{b, a}, std::pair{a, b}}) {
-    if (absorbs_comparison(one)) {
-      Instr instr = make_comparison(source(one), result, false);
-      instr.in[Instr::kMask] = use(other);
-      return emit(instr);
-    }
+    if (absorbs_conjunction(one, kLongestConjunction))
+      return compare_under(use(other), one, result);
     if (inverted(one)) return emit(make(Form::Kandn, 16, result, {inverted(one), other}));
   }
   emit(make(Form::Kand, 16, result, {a, b}));

@@ -82,6 +82,8 @@ class Selector final : public machine::Selection {
   void select_mask_logic(const Node& node, VReg result);
   Instr make_comparison(const Node& node, VReg result, bool is_inverted);
   bool absorbs_comparison(Ref ref) const;
+  bool absorbs_conjunction(Ref ref, int depth) const;
+  void compare_under(VReg mask, Ref conjunction, VReg result);
   void select_blend(const Node& node, VReg result);
   bool select_masked(const Node& node, VReg result);
   Ref inverted(Ref ref) const;

@@ -86,6 +86,7 @@ class Allocator {
 
   // blocks.cpp
   void find_affinities();
+  void aim_at_convention(const Instr& instr);
   void allocate_block();
   void enter_function();
   void enter_join();
@@ -95,7 +96,7 @@ class Allocator {
   void keep_invariants(Bank bank, LoopNeeds& needs);
   void place_params(const std::vector<Reg>& argument_regs, PerBank<int> allowed);
   std::vector<Reg> arrive_by(const Edge& edge);
-  void find_enclosing_loop();
+  void find_enclosing_loop(uint32_t block);
   void resolve_edge(uint32_t from, int side);
 
   // slots.cpp

@@ -52,9 +52,20 @@ void Allocator::find_affinities() {
   }
   for (auto block = code_.blocks.rbegin(); block != code_.blocks.rend(); ++block) {
     for (auto instr = block->instrs.rbegin(); instr != block->instrs.rend(); ++instr) {
-      if (instr->tied == 0) continue;
-      attract(instr->in[std::countr_zero(instr->tied)], affinity_[instr->result.index]);
+      for (int i = 0; (instr->tied >> i) != 0; ++i) {
+        if ((instr->tied >> i & 1) != 0) attract(instr->in[i], affinity_[instr->result.index]);
+      }
+      if (instr->effect == Effect::Call || instr->effect == Effect::Return)
+        aim_at_convention(*instr);
     }
+  }
+}
+
+void Allocator::aim_at_convention(const Instr& instr) {
+  for (int i = 0; i < Instr::kOperands; ++i) {
+    const VReg value = instr.in[i];
+    if (!value || affinity_[value.index] || liveness_.crosses_hot_call(value)) continue;
+    home_[value.index] = instr.effect == Effect::Call ? abi_.arguments[i] : abi_.result;
   }
 }
 
@@ -77,7 +88,7 @@ void Allocator::allocate_block() {
   for (const VReg param : code_.blocks[block_].params) {
     if (reg_of(param) != kNoReg && !lives_on(param)) release(reg_of(param));
   }
-  find_enclosing_loop();
+  find_enclosing_loop(block_);
 
   for (Instr& instr : code_.blocks[block_].instrs) {
     ++at_;
@@ -100,10 +111,10 @@ void Allocator::allocate_block() {
   }
 }
 
-void Allocator::find_enclosing_loop() {
+void Allocator::find_enclosing_loop(uint32_t block) {
   loop_entry_ = nullptr;
   loop_params_ = {};
-  uint32_t scope = code_.flow.blocks[block_].scope;
+  uint32_t scope = code_.flow.blocks[block].scope;
   while (scope != kNone && !code_.flow.scopes[scope].is_loop)
     scope = code_.flow.scopes[scope].parent;
   if (scope == kNone) return;
@@ -213,6 +224,13 @@ void Allocator::keep_invariants(Bank bank, LoopNeeds& needs) {
   // Those that are left out need somewhere to be loaded, and so do a few fixed registers.
   const int slack = bank == Bank::General ? 2 : 1;
   needs.is_crowded = needs.has_call || std::ssize(wanted) + slack > room;
+  if (needs.is_crowded && code_.flow.scopes[code_.flow.blocks[block_].scope].has_inner_loop) {
+    // The inner loops would evict them, only for each round to bring them back.
+    for (const VReg value : wanted) {
+      if (has_recipe(value) || bank != Bank::General) weight_[value.index] = 0;
+    }
+    std::erase_if(wanted, [&](VReg value) { return weight_[value.index] == 0; });
+  }
   if (std::ssize(wanted) > room) room -= 1;
   while (!wanted.empty() && std::ssize(wanted) > room) {
     weight_[wanted.back().index] = 0;
@@ -222,7 +240,9 @@ void Allocator::keep_invariants(Bank bank, LoopNeeds& needs) {
   for_each_reg(bank, now_.occupied[bank], [&](Reg reg) {
     const VReg value = now_.values[reg];
     if (needs.has_call && (abi_.callee_saved[bank] & bit_of(reg)) == 0) return release(reg);
-    if (weight_[value.index] == 0 && (has_recipe(value) || spare-- <= 0)) release(reg);
+    if (weight_[value.index] != 0) return;
+    const bool is_expected = loop_entry_ != nullptr && loop_entry_->values[reg] == value;
+    if ((has_recipe(value) && !is_expected) || spare-- <= 0) release(reg);
   });
   // Whatever the loop may evict is stored once, before it.
   if (needs.is_crowded) now_.saved[bank] = now_.occupied[bank];
@@ -230,6 +250,7 @@ void Allocator::keep_invariants(Bank bank, LoopNeeds& needs) {
 
 void Allocator::enter_loop() {
   const std::vector<Reg> argument_regs = arrive_by(incoming_[block_].front());
+  find_enclosing_loop(incoming_[block_].front().from);
   PerBank<LoopNeeds> needs = survey_loop();
   PerBank<int> allowed;
   for (const Bank bank : kBanks) {

@@ -118,6 +118,7 @@ uint32_t Liveness::distance_to_use(VReg value, Position at, uint32_t block) cons
 }
 
 bool Liveness::crosses_hot_call(VReg value) const {
+  if (code_[value].recipe != Recipe::None) return false;
   const auto call = std::ranges::upper_bound(hot_calls_, definition(value));
   return call != hot_calls_.end() && *call < last_needed(value);
 }

@@ -51,6 +51,20 @@ Term expand_interleave(const Request& r) {
   return builder.concat(first, high.half(which));
 }
 
+/// At most one register of it is neither full nor empty.
+Term known_lanes_below(Builder& builder, int64_t count, Type mask) {
+  if (count <= 0 || count >= mask.lanes) return builder.constant(mask, count > 0 ? mask.ones() : 0);
+  if (!builder.fits(mask)) {
+    const Type half = mask.with_lanes(mask.lanes / 2);
+    const Term low = known_lanes_below(builder, count, half);
+    return builder.concat(low, known_lanes_below(builder, count - half.lanes, half));
+  }
+  if (builder.target().has_mask_registers) {
+    return builder.emit({Op::MaskFromBits, mask, builder.constant(kU64, (Bits{1} << count) - 1)});
+  }
+  return builder.table(mask, [&](int lane) { return lane < count ? mask.ones() : 0; });
+}
+
 }  // namespace
 
 void no_rule(const Request& r) {
@@ -93,12 +107,9 @@ Term iota(Builder& builder, Type type) {
 Term lanes_below(Term count, Type mask) {
   Builder& builder = *count.builder;
   const Term clamped = minimum(maximum(count, 0), mask.lanes);
-  if (clamped.known() == 0) return builder.constant(mask, 0);
-  if (clamped.known() == mask.lanes) return builder.constant(mask, mask.ones());
+  if (clamped.known()) return known_lanes_below(builder, clamped.imm(), mask);
   if (builder.target().has_mask_registers) {
-    const Term bits = clamped.known() ? builder.constant(kU64, (Bits{1} << clamped.imm()) - 1)
-                                      : builder.emit({Op::LowBits, kU64, clamped});
-    return builder.emit({Op::MaskFromBits, mask, bits});
+    return builder.emit({Op::MaskFromBits, mask, builder.emit({Op::LowBits, kU64, clamped})});
   }
   const Type numbers = mask.with_kind(mask.kind);
   return lt(iota(builder, numbers), splat(clamped.to(mask.kind), numbers));

@@ -97,7 +97,9 @@ Term simplify_bitwise(const Request& r, Bits bits) {
 
 Term simplify_with_constant(const Request& r, Bits bits) {
   if (is_bitwise(r.op)) return simplify_bitwise(r, bits);
+  if (r.op == Op::Mul && r.type.is_real() && r.b.is(r.a.with_real(2))) return r.a + r.a;
   if (!is_integer(r.type.kind) || r.type.is_mask()) return {};
+  if (r.op == Op::Mul && bits == r.type.ones()) return -r.a;
   if (bits == 0 && (is_shift(r.op) || r.op == Op::Add || r.op == Op::Sub)) return r.a;
   if (r.op == Op::Sub) return r.a + -bits;
   if (r.op == Op::Mul && bits == 0) return r.b;
@@ -162,6 +164,8 @@ Term simplify(const Request& r) {
   if (const auto bits = r.b.known()) {
     if (const Term simpler = simplify_with_constant(r, *bits)) return simpler;
   }
+  if (r.op == Op::Add && is_integer(r.type.kind) && r.b.op() == Op::Neg)
+    return r.a - r.b.operand(0);
   return r.op == Op::Mul ? narrow_product(r) : Term{};
 }
 
