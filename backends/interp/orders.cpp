@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 #include "graph/scalar_eval.h"
 #include "interp/exact_sum.h"
@@ -102,11 +101,12 @@ std::vector<Bits> cumsum(const Line& line) {
 }
 
 std::vector<Bits> argsort(const Line& line) {
-  std::vector<uint64_t> keys;
-  for (int64_t i = 0; i < line.length; ++i) keys.push_back(sort_key(line.kind(), line[i]));
-  std::vector<Bits> indices(line.length);
-  std::iota(indices.begin(), indices.end(), 0);
-  std::ranges::stable_sort(indices, [&](Bits a, Bits b) { return keys[a] < keys[b]; });
+  // The index breaks ties, which makes the sort stable.
+  std::vector<std::pair<uint64_t, Bits>> keys;
+  for (int64_t i = 0; i < line.length; ++i) keys.emplace_back(sort_key(line.kind(), line[i]), i);
+  std::ranges::sort(keys);
+  std::vector<Bits> indices;
+  for (const auto& [key, index] : keys) indices.push_back(index);
   return indices;
 }
 

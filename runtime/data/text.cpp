@@ -16,8 +16,8 @@ bool is_utf8(std::string_view bytes) {
   for (size_t at = 0; at < bytes.size();) {
     const int length = std::countl_one(static_cast<uint8_t>(bytes[at++]));
     if (length == 1 || length > 4) return false;
-    for (int i = 1; i < length; ++i) {
-      if (at == bytes.size() || !is_continuation(bytes[at++])) return false;
+    for (int i = 1; i < length; ++i, ++at) {
+      if (at == bytes.size() || !is_continuation(bytes[at])) return false;
     }
   }
   return true;

@@ -4,12 +4,12 @@ import hashlib
 import math
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 Item = TypeVar("Item")
 
 # NumPy has no bf16, so one is held as its bits.
