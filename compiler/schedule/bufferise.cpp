@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "schedule/allocations.h"
 #include "schedule/bufferiser.h"
 
 namespace kera::ir {
@@ -30,7 +31,7 @@ Buffer* Bufferiser::allocate(Value model, bool on_heap) {
   on_heap = on_heap || bytes > kLargestOnStack || stack_bytes_ + bytes > kStackBudget;
   if (!on_heap) stack_bytes_ += static_cast<int64_t>(bytes);
   const Value pointer =
-      on_heap ? b_.allocate(b_.product(extents), kind) : b_.stack_slot(static_cast<int64_t>(bytes));
+      allocate_tensor(b_, kind, extents, on_heap ? std::nullopt : std::optional(saturated(bytes)));
   Buffer* buffer = lend(whole_view(b_, kind, pointer, extents));
   buffer->kind = on_heap ? Buffer::Kind::Heap : Buffer::Kind::Stack;
   owned_.push_back(buffer);

@@ -2,6 +2,7 @@
 // so no pointer that depends on the path taken outlives it.
 #include <algorithm>
 
+#include "schedule/allocations.h"
 #include "schedule/bufferiser.h"
 
 namespace kera::ir {
@@ -126,7 +127,7 @@ std::vector<Bufferiser::Carried> Bufferiser::house_carried(const Instr& loop, Pl
     const int64_t count = constant_count(b_.function(), extents).value_or(INT64_MAX);
     if (is_whole(b_, view, extents) && count >= kSmallestSwapped / byte_size(view.kind)) {
       // Unless the body turns out to need it, this is dead code.
-      carried.spare_pointer = b_.allocate(b_.product(extents), view.kind);
+      carried.spare_pointer = allocate_tensor(b_, view.kind, extents);
       state.insert(state.end(), {view.pointer, carried.spare_pointer, b_.boolean(false)});
     }
     tensors.push_back(carried);
