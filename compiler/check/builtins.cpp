@@ -91,6 +91,28 @@ const Builtin* find_builtin(std::string_view name) {
   return found == std::end(kBuiltins) ? nullptr : found;
 }
 
+std::string_view foreign_name_advice(std::string_view name) {
+  constexpr std::pair<std::string_view, std::string_view> kAdvice[] = {
+      {" len shape size ", "a tensor's extents are named in its type: `fn f<N>(x: f32[N])`"},
+      {" zeros ones ", "write `full([N], 0.0)`"},
+      {" arange range linspace ", "write a comprehension: `[i for i in 0..N]`"},
+      {" where ", "write `select(c, a, b)`"},
+      {" maximum minimum clip clamp ", "`min(a, b)` and `max(a, b)` work element by element"},
+      {" matmul ", "write `a @ b`"},
+      {" concatenate ", "write `concat(a, b, axis: 0)`"},
+      {" clone ", "write `copy(x)`"},
+      {" ln ", "the natural logarithm is `log`"},
+      {" println ", "`print` ends its line"},
+      {" int long usize isize ",
+       "the integers are `i8` to `i64` and `u8` to `u64`; sizes are `i64`"},
+      {" float double float32 float64 ", "the floats are `f32` and `f64`"},
+  };
+  for (const auto& [names, advice] : kAdvice) {
+    if (names.find(" " + std::string(name) + " ") != std::string_view::npos) return advice;
+  }
+  return {};
+}
+
 Builtin operator_builtin(ast::Operator op) {
   using enum ast::Operator;
   constexpr KindSet kBitwise = kIntegers | kBools;

@@ -48,6 +48,8 @@ struct Builtin {
 
 std::span<const Builtin> all_builtins();
 const Builtin* find_builtin(std::string_view name);
+/// What to write instead of a name that other languages have; empty for any other.
+std::string_view foreign_name_advice(std::string_view name);
 /// An operator, as if it were a builtin named by its symbol.
 Builtin operator_builtin(ast::Operator op);
 /// `builtin`, but for an Extremum the form that it takes with that many arguments.

@@ -24,14 +24,17 @@ using check::Unit;
 namespace {
 
 /// "a → b → a", with the middle of a long cycle left out.
-std::string describe_cycle(std::vector<std::string> names) {
+std::string describe_cycle(size_t length, const std::function<std::string(size_t)>& name) {
   constexpr size_t kShownAtEachEnd = 6;
-  if (names.size() > 3 * kShownAtEachEnd) {
-    names.erase(names.begin() + kShownAtEachEnd + 1, names.end() - kShownAtEachEnd);
-    names[kShownAtEachEnd] = "…";
+  std::string text;
+  for (size_t i = 0; i < length; ++i) {
+    if (i == kShownAtEachEnd && length > 3 * kShownAtEachEnd) {
+      text += "… → ";
+      i = length - kShownAtEachEnd;
+    }
+    text += name(i) + " → ";
   }
-  names.push_back(names.front());
-  return check::join(names, " → ");
+  return text + name(0);
 }
 
 void check_item(Unit& unit) {
@@ -91,6 +94,7 @@ void Checker::State::start(Entity& entity) {
   auto unit = std::make_unique<Unit>(program, entity);
   const bool is_walkable = !entity.item->has_errors && check::resolve_names(*unit);
   entity.progress = is_walkable ? Progress::Waiting : Progress::Done;
+  entity.waits_at = waiting.size();
   if (is_walkable) waiting.push_back({std::move(unit)});
 }
 
@@ -127,15 +131,12 @@ void Checker::State::report_recursion(Unit& user, const check::Dependency& depen
                             is_repeat),
              rest.end());
 
-  std::vector<std::string> names;
-  for (size_t i = waiting.size(); i-- > 0;) {
-    names.push_back(waiting[i].unit->entity.name());
-    if (&waiting[i].unit->entity == target) break;
-  }
-  std::ranges::reverse(names);
+  const std::span cycle = std::span(waiting).subspan(target->waits_at);
+  const std::string names =
+      describe_cycle(cycle.size(), [&](size_t i) { return cycle[i].unit->entity.name(); });
   const bool is_function = target->item->kind == ast::ItemKind::Function;
   user.error(Code::Recursion, dependency.use,
-             fmt::format("`{}` depends on itself: {}", target->name(), describe_cycle(names)))
+             fmt::format("`{}` depends on itself: {}", target->name(), names))
       .label("this closes the cycle")
       .note(target->item->name.span, "declared here")
       .help(is_function ? "a program has no recursion; write a loop"
@@ -177,7 +178,8 @@ void Checker::State::check_modules(Source& first) {
       }
       program.diagnostics
           .error(Code::ImportCycle, import.item->span,
-                 "modules import each other: " + describe_cycle(names))
+                 "modules import each other: " +
+                     describe_cycle(names.size(), [&](size_t i) { return names[i]; }))
           .label("this closes the cycle")
           .help("move what they share into a module of its own");
       import.imported = nullptr;

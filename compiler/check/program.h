@@ -62,6 +62,8 @@ struct Entity {
   Source* source = nullptr;
   const ast::Item* item = nullptr;
   Progress progress = Progress::Unvisited;
+  /// How many other items are waiting below it.
+  size_t waits_at = 0;
   /// Its declaration is sound, so uses of it can be checked.
   bool is_usable = false;
 

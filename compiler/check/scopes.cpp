@@ -84,10 +84,19 @@ void Scopes::report_unknown(const ast::Name& name) {
     error.suggest("write it in full:", name.span, owner->name() + "." + name.text);
     return;
   }
+  if (const std::string_view advice = foreign_name_advice(name.text); !advice.empty()) {
+    error.help(std::string(advice));
+    return;
+  }
   suggest_spelling(error, name, candidates);
   const std::string& text = unit_.program.sources[name.span.file].text;
   if (!error.fix && text[name.span.end] == '.' && text[name.span.end + 1] != '.') {
     error.help(fmt::format("if it is a module of the library, `import std.{};`", name.text));
+  } else if (!error.fix && unit_.item.kind == ast::ItemKind::Function &&
+             name.span.end < unit_.span(unit_.item.body).begin) {
+    error.help(
+        fmt::format("sizes and type parameters are declared after the name: `fn {}<N, T: Num>(…)`",
+                    unit_.item.name.text));
   }
 }
 

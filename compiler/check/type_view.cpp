@@ -53,7 +53,9 @@ std::string describe_kinds(KindSet kinds) {
     const auto kind = static_cast<ScalarKind>(i);
     take(kind_set(kind), "`" + std::string(kera::name_of(kind)) + "`");
   }
-  return join(groups, " or ");
+  const std::string last = groups.back();
+  groups.pop_back();
+  return groups.empty() ? last : join(groups) + " or " + last;
 }
 
 std::string_view name_of(Space space) {

@@ -11,9 +11,7 @@ namespace kera::check {
 
 std::string NumberLiteral::spelling() const {
   const std::string& text = digits->text;
-  const bool is_integer_zero = !is_float() &&
-                               text.find_first_not_of("0xXbB") == std::string::npos &&
-                               text.find_first_of("bB", 2) == std::string::npos;
+  const bool is_integer_zero = !is_float() && parse_number(text, ScalarKind::U64) == 0;
   return is_negative && !is_integer_zero ? "-" + text : text;
 }
 

@@ -118,10 +118,10 @@ TypeId Inference::field(const ast::Expr& node) {
                      {node.text, node.focus}, type.names);
   } else if (find_builtin(node.text) != nullptr) {
     error.help(fmt::format("there are no methods; write `{}(x)`", node.text));
-  } else if (type.kind == TypeKind::Tensor) {
-    error.help(member_named(types_[type.element], node.text)
-                   ? fmt::format("take it from each element: `[x[i].{} for i in 0..N]`", node.text)
-                   : "a tensor's extents are named in its type: `fn f<N>(x: f32[N])`");
+  } else if (type.kind == TypeKind::Tensor && member_named(types_[type.element], node.text)) {
+    error.help(fmt::format("take it from each element: `[x[i].{} for i in 0..N]`", node.text));
+  } else {
+    error.help(std::string(foreign_name_advice(node.text)));
   }
   return types_.error;
 }

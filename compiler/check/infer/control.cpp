@@ -136,15 +136,7 @@ void Inference::pattern(ast::PatternId id, TypeId type) {
   if (is_error(type)) give_up();
   if (node.kind == ast::PatternKind::Binding) {
     unit_.locals[unit_.meaning(id).index].type = type;
-    const Type& matched = types_[unifier_.resolve(type)];
-    const ast::Name& name = node.path[0];
-    if (matched.kind == TypeKind::Enum && syntax_[current_].kind == ExprKind::Match &&
-        std::ranges::find(matched.names, name.text) != matched.names.end()) {
-      fail(Code::WrongKindOfName, name.span,
-           fmt::format("`{}` here is a new name, which would match every variant", name.text))
-          .suggest("a variant is named with its enum:", name.span,
-                   types_.name_of(unifier_.resolve(type)) + "." + name.text);
-    }
+    if (syntax_[current_].kind == ExprKind::Match) reject_lookalike(id, unifier_.resolve(type));
   } else if (node.kind == ast::PatternKind::Literal) {
     const std::optional<NumberLiteral> number = unit_.as_number(node.literal);
     const TypeId written = value(node.literal);
@@ -157,6 +149,25 @@ void Inference::pattern(ast::PatternId id, TypeId type) {
     std::vector<TypeId> members = pattern_members(id, type);
     members.resize(node.members.size(), types_.error);
     for (size_t i = 0; i < members.size(); ++i) pattern(node.members[i], members[i]);
+  }
+}
+
+/// A name in an arm binds, and so matches everything, even if it reads as a variant or a constant.
+void Inference::reject_lookalike(ast::PatternId id, TypeId type) {
+  const ast::Name& name = syntax_[id].path[0];
+  const auto reject = [&]() -> Diagnostic& {
+    return fail(Code::WrongKindOfName, name.span,
+                fmt::format("`{}` here is a new name, which would match every value", name.text));
+  };
+  const std::vector<ast::PatternId>& arms = syntax_[current_].patterns;
+  const auto item = unit_.source.scope.find(name.text);
+  if (types_.is(type, TypeKind::Enum) && std::ranges::count(types_[type].names, name.text) > 0) {
+    reject().suggest("a variant is named with its enum:", name.span,
+                     types_.name_of(type) + "." + name.text);
+  } else if (item != unit_.source.scope.end() &&
+             item->second->item->kind == ast::ItemKind::Constant && id != arms.back() &&
+             std::ranges::count(arms, id) > 0) {
+    reject().help("a constant is not a pattern; compare with `==`");
   }
 }
 

@@ -175,15 +175,30 @@ Diagnostic* Inference::require(const Operand& operand, TypeId wanted) {
                       fmt::format("this type parameter takes {}, not {}", expected, found))
                : fail(Code::TypeMismatch, operand.span,
                       fmt::format("expected {}, found {}", expected, found));
-  if (operand.expr && syntax_[operand.expr].kind == ExprKind::Block) {
-    error.label("the block ends without a value")
-        .help("a block's value is its last expression, written without `;`");
-  } else {
-    suggest_conversion(error.label("this is " + found), operand, wanted);
-  }
+  advise(error.label("this is " + found), operand, known);
   unifier_.poison(wanted);
   unifier_.poison(operand.type);
   return &error;
+}
+
+void Inference::advise(Diagnostic& error, const Operand& operand, TypeId wanted) {
+  if (!operand.expr) return;
+  const Meaning& meaning = unit_.meaning(operand.expr);
+  if (meaning.kind == Meaning::Local && types_.as_variable(unit_.locals[meaning.index].type)) {
+    error.note(unit_.locals[meaning.index].name.span, "a literal takes one type from all its uses");
+  }
+  if (syntax_[operand.expr].kind == ExprKind::Block) {
+    error.label("the block ends without a value")
+        .help("a block's value is its last expression, written without `;`");
+  } else if (wanted == types_.unit) {
+    error.help("drop the value with `;`, or declare a result type with `->`");
+  } else if (wanted == types_.boolean && element_of(operand) == wanted) {
+    error.help("reduce it with `all` or `any`, or choose element by element with `select`");
+  } else if (types_.rank(wanted) > 0 && is_subset(unifier_.kinds(operand.type), kScalars)) {
+    error.help("a scalar fills a slice, as in `x[..] = 0`, and `full` makes a tensor of one");
+  } else {
+    suggest_conversion(error, operand, wanted);
+  }
 }
 
 void Inference::suggest_conversion(Diagnostic& error, const Operand& operand, TypeId wanted) {

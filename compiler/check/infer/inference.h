@@ -47,6 +47,7 @@ class Inference {
   Diagnostic& fail(Code code, Span span, std::string message);
   TypeId give_up();
   bool is_error(TypeId type) { return types_.summary(unifier_.resolve(type)).has_error; }
+  void advise(Diagnostic& error, const Operand& operand, TypeId wanted);
   void suggest_conversion(Diagnostic& error, const Operand& operand, TypeId wanted);
   TypeId name(ExprId id);
   TypeId annotation(ast::TypeId id);
@@ -111,6 +112,7 @@ class Inference {
   TypeId loop(ExprId id);
   TypeId leave(const ast::Expr& node);
   void pattern(ast::PatternId id, TypeId type);
+  void reject_lookalike(ast::PatternId id, TypeId type);
   bool is_instance(TypeId type, const Entity& entity);
   std::vector<TypeId> pattern_members(ast::PatternId id, TypeId type);
   void require_exhaustive(const ast::Expr& node);

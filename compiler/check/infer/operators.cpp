@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "check/infer/inference.h"
 
@@ -76,7 +77,9 @@ bool Inference::require_elements(const Builtin& builtin, const Operand& operand,
   if (types_.is(element, TypeKind::Parameter) && !types_.as_variable(element)) {
     const ast::GenericParameter& generic = *unit_.type_parameters[types_[element].index];
     error.note(generic.bound.span, "a generic function is checked against this bound");
-  } else if (is_subset(found, kScalars) && (kinds & kNumbers) != 0) {
+  } else if (builtin.op == Op::Xor && is_subset(found, kFloats)) {
+    error.help("`^` is exclusive or; a power is `pow(x, y)`");
+  } else if (is_subset(found, kScalars & ~kFloats) && (kinds & kNumbers) != 0) {
     const bool needs_float = is_subset(found, kStorageFloats) || (kinds & kIntegers) == 0;
     const TypeId target = types_.table.scalar(needs_float ? ScalarKind::F32 : ScalarKind::I64);
     if (is_subset(unifier_.kinds(target), kinds)) {
@@ -96,11 +99,14 @@ bool Inference::require_same_elements(const Builtin& builtin, const Operand& a, 
                        unifier_.describe(element_of(b))))
           .note(a.span, "this is " + unifier_.describe(a.type))
           .note(b.span, "this is " + unifier_.describe(b.type));
-  // The suggestion converts an integer to a float, or else the narrower type to the wider.
+  // The suggestion converts an integer to a float, or else the narrower type to the wider or
+  // generic one.
   const auto width = [this](const Operand& side) {
     const std::optional<ScalarKind> kind = unifier_.scalar(element_of(side));
     return std::pair(is_subset(unifier_.kinds(element_of(side)), kAllFloats),
-                     kind ? byte_size(*kind) : 0);
+                     kind                                       ? byte_size(*kind)
+                     : unifier_.open_variable(element_of(side)) ? 0
+                                                                : INT_MAX);
   };
   const bool keeps_first = width(a) >= width(b);
   const Operand& changed = keeps_first ? b : a;
