@@ -13,7 +13,7 @@ using Second = machine::Query::Second;
 
 bool commutes(Op op) {
   return op == Op::Add || op == Op::Mul || op == Op::Min || op == Op::Max || op == Op::MulHi ||
-         op == Op::MulLow32;
+         op == Op::MulLow32 || op == Op::PairProducts;
 }
 
 /// The mode, and the bit that keeps it from reporting an inexact result.
@@ -139,10 +139,13 @@ void Selector::select_lanes(const Node& node, VReg result) {
       // For each class of input: keep the destination for a NaN, and take the input otherwise.
       constexpr uint64_t kResponses = 0x11111100;
       const VReg nan = lanes_of(canonical_bits(type.kind, type.ones()));
-      Instr instr = make(type.width() == 32 ? Form::Fixupimmps : Form::Fixupimmpd, size, result,
-                         {nan, a, lanes_of(kResponses)}, 0, Pattern::InPlace);
-      instr.tied = 1;
-      return emit(instr);
+      return emit(make(type.width() == 32 ? Form::Fixupimmps : Form::Fixupimmpd, size, result,
+                       {nan, a, lanes_of(kResponses)}, 0, Pattern::InPlace));
+    }
+    case Op::DotHalves:
+    case Op::DotBytes: {
+      const Form form = node.op == Op::DotHalves ? Form::Pdpwssd : Form::Pdpbusd;
+      return emit(make(form, size, result, {a, node.in[1], node.in[2]}, 0, Pattern::InPlace));
     }
     case Op::LookupPair:
       return emit(make_permute_pair(type, whole, result, {a, node.in[1], node.in[2]}));

@@ -72,7 +72,7 @@ Instr Selector::make(Form form, int size, VReg result, Sources sources, int imm,
   if (spec.memory_operand() >= 0 && memory >= 0) instr.foldable = is_symmetric ? all : 1 << memory;
   const bool is_destructive =
       spec.has_field('v') && (spec.is_general ? spec.has_legacy : isa_ == Isa::Sse2);
-  if (pattern == Pattern::Fused || pattern == Pattern::Ternary ||
+  if (pattern == Pattern::Fused || pattern == Pattern::Ternary || pattern == Pattern::InPlace ||
       (is_destructive && pattern != Pattern::Merging && pattern != Pattern::Sum)) {
     instr.tied = is_symmetric ? all : 1;
   }

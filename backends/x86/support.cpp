@@ -38,6 +38,7 @@ constexpr Row kArithmetic[] = {
     any_sign(Op::Ceil, kNothing, Roundps),
     any_sign(Op::Trunc, kNothing, Roundps),
     any_sign(Op::Round, kNothing, Roundps),
+    any_sign(Op::PairProducts, {None, None, Pmaddwd, None}),
     any_sign(Op::Clz, {None, None, Plzcntd, Plzcntq}),
     {Op::Abs, {Pabsb, Pabsw, Pabsd, Pabsq}, kNothing},
     {Op::Min, {Pminsb, Pminsw, Pminsd, Pminsq}, {Pminub, Pminuw, Pminud, Pminuq}},
@@ -160,20 +161,22 @@ bool supports_access(const Query& query, Isa isa) {
   return isa == Isa::Avx512 || (isa == Isa::Avx2 && has_wide_lanes);
 }
 
-template <Isa kIsa>
-bool supports(const Query& query) {
+bool supports(const Query& query, Processor processor) {
+  const Isa isa = processor.isa;
   const Type type = query.type;
   switch (query.op) {
     case Op::Load:
     case Op::Store:
     case Op::Gather:
-    case Op::Scatter: return supports_access(query, kIsa);
+    case Op::Scatter: return supports_access(query, isa);
     case Op::Convert:
-    case Op::ConvertOrLowest: return supports_conversion(query, kIsa);
-    case Op::Select: return type.is_scalar() ? type.is_general() : kIsa != Isa::Sse2;
+    case Op::ConvertOrLowest: return supports_conversion(query, isa);
+    case Op::Select: return type.is_scalar() ? type.is_general() : isa != Isa::Sse2;
     case Op::Splat: return !type.is_mask();
-    case Op::Interleave: return type.bytes() <= 16 || (kIsa == Isa::Avx512 && type.width() > 8);
-    case Op::Canonical: return kIsa == Isa::Avx512 && type.is_real() && !type.is_scalar();
+    case Op::Interleave: return type.bytes() <= 16 || (isa == Isa::Avx512 && type.width() > 8);
+    case Op::Canonical: return isa == Isa::Avx512 && type.is_real() && !type.is_scalar();
+    case Op::DotHalves:
+    case Op::DotBytes: return processor.has_vnni;
     case Op::InterleaveBlocks:
     case Op::AnyLane:
     case Op::MaskBits:
@@ -181,15 +184,15 @@ bool supports(const Query& query) {
     case Op::LowBits: return true;
     default: break;
   }
-  if (query.from.is_general()) return supports_general(query, kIsa);
+  if (query.from.is_general()) return supports_general(query, isa);
   if (query.op == Op::Neg) return type.is_real();
   if (machine::low::is_bitwise(query.op)) return !type.is_scalar();
   if (machine::low::is_shift(query.op)) {
-    return shift_form(query.op, type.kind, query.second, kIsa) != None;
+    return shift_form(query.op, type.kind, query.second, isa) != None;
   }
   // The flags cannot say "equal and ordered" in one condition.
   if (type == machine::low::kBool) return query.op == Op::Lt || query.op == Op::Le;
-  return lane_form(query.op, type.is_mask() ? query.from : type, kIsa) != None;
+  return lane_form(query.op, type.is_mask() ? query.from : type, isa) != None;
 }
 
 }  // namespace
@@ -222,11 +225,13 @@ Form conversion_form(Type from, Type to, Isa isa) {
   return None;
 }
 
-const machine::Capabilities& capabilities(Isa isa) {
-  static constexpr machine::Capabilities kLevels[] = {{16, false, false, 8, supports<Isa::Sse2>},
-                                                      {32, false, false, 8, supports<Isa::Avx2>},
-                                                      {64, true, true, 8, supports<Isa::Avx512>}};
-  return kLevels[static_cast<int>(isa)];
+machine::Capabilities capabilities(Processor processor) {
+  const bool is_avx512 = processor.isa == Isa::Avx512;
+  return {.vector_bytes = target_info(processor).vector_bytes,
+          .has_mask_registers = is_avx512,
+          .has_ternary_logic = is_avx512,
+          .largest_scale = 8,
+          .supports = [processor](const Query& query) { return supports(query, processor); }};
 }
 
 }  // namespace kera::x86

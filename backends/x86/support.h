@@ -7,7 +7,7 @@
 
 namespace kera::x86 {
 
-const machine::Capabilities& capabilities(Isa isa);
+machine::Capabilities capabilities(Processor processor);
 
 /// The form for an operation in vector registers on operands of this type, or Form::None.
 Form lane_form(machine::low::Op op, machine::low::Type type, Isa isa);

@@ -27,9 +27,10 @@ machine::Abi system_v(Isa isa) {
 
 class X86Target final : public machine::Target {
  public:
-  explicit X86Target(Isa isa) : isa_(isa), abi_(system_v(isa)) {}
+  explicit X86Target(Processor processor)
+      : isa_(processor.isa), capabilities_(x86::capabilities(processor)), abi_(system_v(isa_)) {}
 
-  const machine::Capabilities& capabilities() const override { return x86::capabilities(isa_); }
+  const machine::Capabilities& capabilities() const override { return capabilities_; }
   const machine::Abi& abi() const override { return abi_; }
   const machine::Linkage& linkage() const override { return x86::linkage(); }
 
@@ -44,13 +45,15 @@ class X86Target final : public machine::Target {
 
  private:
   Isa isa_;
+  machine::Capabilities capabilities_;
   machine::Abi abi_;
 };
 
 }  // namespace
 
-machine::Image compile(const ir::Program& program, Isa isa, const machine::Options& options) {
-  machine::Image image = machine::compile(program, X86Target(isa), options);
+machine::Image compile(const ir::Program& program, Processor processor,
+                       const machine::Options& options) {
+  machine::Image image = machine::compile(program, X86Target(processor), options);
   if (options.listing) image.listing.insert(0, ".intel_syntax noprefix\n");
   return image;
 }

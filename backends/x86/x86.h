@@ -18,9 +18,19 @@ enum class Isa : uint8_t {
   Avx512,
 };
 
-constexpr ir::TargetInfo target_info(Isa isa) {
-  switch (isa) {
-    case Isa::Avx512: return {64, 32, true, true};
+/// A level, and the extras that only some processors of that level have.
+struct Processor {
+  // NOLINTNEXTLINE(google-explicit-constructor): a level alone is a processor with no extras.
+  constexpr Processor(Isa level, bool with_vnni = false) : isa(level), has_vnni(with_vnni) {}
+
+  Isa isa;
+  /// AVX-512 VNNI.
+  bool has_vnni;
+};
+
+constexpr ir::TargetInfo target_info(Processor processor) {
+  switch (processor.isa) {
+    case Isa::Avx512: return {64, 32, true, true, processor.has_vnni};
     case Isa::Avx2: return {32, 16, true, false};
     default: return {16, 16, false, false};
   }
@@ -28,6 +38,7 @@ constexpr ir::TargetInfo target_info(Isa isa) {
 
 /// The code follows the System V convention and expects the default floating-point mode. No C++
 /// exception may pass through it.
-machine::Image compile(const ir::Program& program, Isa isa, const machine::Options& options = {});
+machine::Image compile(const ir::Program& program, Processor processor,
+                       const machine::Options& options = {});
 
 }  // namespace kera::x86

@@ -10,6 +10,8 @@ struct TargetInfo {
   bool has_fma = false;
   /// Whether a masked load or store costs about as much as a whole one.
   bool has_cheap_masks = false;
+  /// Whether DotBytes is one instruction. Otherwise DotHalves is the quicker.
+  bool has_byte_dot = false;
 };
 
 }  // namespace kera::ir

@@ -45,9 +45,12 @@ std::optional<x86::Isa> detect() {
   return avx512 ? x86::Isa::Avx512 : x86::Isa::Avx2;
 }
 
+bool detect_vnni() { return has_all(cpuid(7).ecx, bit_AVX512VNNI); }
+
 #else
 
 std::optional<x86::Isa> detect() { return std::nullopt; }
+bool detect_vnni() { return false; }
 
 #endif
 
@@ -56,6 +59,11 @@ std::optional<x86::Isa> detect() { return std::nullopt; }
 std::optional<x86::Isa> best_host_isa() {
   static const std::optional<x86::Isa> kBest = detect();
   return kBest;
+}
+
+x86::Processor host_processor(x86::Isa isa) {
+  static const bool kHasVnni = detect_vnni();
+  return {isa, isa == x86::Isa::Avx512 && kHasVnni};
 }
 
 bool host_supports(x86::Isa isa) {

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/float_mode.h"
 #include "kernel/pipeline.h"
+#include "runtime/jit/cpu.h"
 #include "runtime/jit/mapped_code.h"
 #include "runtime/native/runner.h"
 #include "runtime/pass_choice.h"
@@ -57,9 +58,11 @@ std::unique_ptr<Executable> compile_native(Module& module, BuiltinLibrary& built
   };
   const DefaultFloatMode float_mode;
   const int threads = options.threads > 0 ? options.threads : available_cores();
-  const ir::KernelOptions kernel{chosen_passes(options), x86::target_info(isa), threads};
+  const x86::Processor processor = jit::host_processor(isa);
+  const ir::KernelOptions kernel{chosen_passes(options), x86::target_info(processor), threads};
   Lowered lowered = lower_to_kernels(module, builtins, invocation, kernel, observe);
-  const machine::Image image = x86::compile(lowered.program, isa, {.listing = prints(kListing)});
+  const machine::Image image =
+      x86::compile(lowered.program, processor, {.listing = prints(kListing)});
   if (prints(kListing)) fmt::print(stderr, "{}", image.listing);
   lowered.program = {};
   return std::make_unique<NativeExecutable>(module, std::move(lowered), image, threads);

@@ -210,6 +210,58 @@ TEST_F(Execution, MaskedLanesAreNeverTouched) {
   }
 }
 
+/// Gathers from the end of memory, and scatters other values there.
+ir::Program strided_copy(Type type, int stride, int64_t elements) {
+  KernelWriter out;
+  const Type offsets = Type::of(stride % 2 == 0 ? I32 : I64, type.lanes);
+  const Value factor = out.constant(offsets, truncate_bits(offsets.kind, stride));
+  const Value at = out.op(Op::Mul, {out.op(Op::Iota, offsets, {}), factor});
+  const int64_t first = elements - 1 - int64_t{std::max(stride, 0)} * (type.lanes - 1);
+  const Value gathered = out.op(Op::Gather, type, {out.memory(), at}, first);
+  out.effect(Op::Scatter, {out.memory(), at, out.op(Op::Load, type, {out.memory(), out.index(0)})},
+             first);
+  out.effect(Op::Store, {out.memory(), out.index(0), gathered});
+  return {{out.finish(out.index(0))}};
+}
+
+TEST_F(Execution, StridedAccessesStayWithinTheirLanes) {
+  Random random(2);
+  constexpr int64_t kElements = 1024;
+  for (const ScalarKind kind : {Bool, I16, F32, F64}) {
+    std::vector<uint8_t> initial = random_bytes(kElements * byte_size(kind), random);
+    for (uint8_t& byte : initial) byte &= kind == Bool ? 1 : 0xFF;
+    for (int lanes = 2; lanes <= ir::kMaxLanes; lanes *= 2) {
+      for (const int stride : {-3, -1, 1, 2, 3, 4, 7, 8, 11}) {
+        EXPECT_EQ(
+            compare_with_meaning(strided_copy(Type::of(kind, lanes), stride, kElements), initial),
+            "")
+            << lanes << " x " << kera::name_of(kind) << " by " << stride;
+      }
+    }
+  }
+}
+
+TEST_F(Execution, IntegerDotProducts) {
+  Random random(3);
+  std::vector<uint8_t> initial = random_bytes(1024, random);
+  // The lowest halves overflow when two of their products are added.
+  for (int i = 0; i < 512; i += 8) write_element(initial.data(), U32, i / 2, 0x80008000);
+  for (int lanes = 2; lanes <= ir::kMaxLanes; lanes *= 2) {
+    for (const Op op : {Op::DotHalves, Op::DotBytes}) {
+      KernelWriter out;
+      const Type type = Type::of(I32, lanes);
+      const auto load = [&](Type what, int at) {
+        return out.op(Op::Load, what, {out.memory(), out.index(at)});
+      };
+      const Value first = out.op(op, {load(type, 1), load(type, 64), load(type, 128)});
+      const Value second =
+          out.op(op, {first, load(type, 192), out.op(Op::Splat, type, {load(Type::of(I32), 3)})});
+      out.effect(Op::Store, {out.memory(), out.index(0), second});
+      EXPECT_EQ(compare_with_meaning({{out.finish(out.index(0))}}, initial), "") << lanes;
+    }
+  }
+}
+
 TEST_F(Execution, RandomPrograms) {
   for (int seed = 0; seed < 200 * effort(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));

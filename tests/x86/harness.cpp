@@ -195,8 +195,8 @@ Bits random_value(ScalarKind kind, Random& random) {
   return truncate_bits(kind, bits);
 }
 
-int64_t run(const ir::Program& program, Isa isa, uint8_t* memory, int64_t argument) {
-  const jit::MappedCode code(compile(program, isa, {.check_allocation = true}));
+int64_t run(const ir::Program& program, Processor processor, uint8_t* memory, int64_t argument) {
+  const jit::MappedCode code(compile(program, processor, {.check_allocation = true}));
   return code.entry<int64_t(uint8_t*, int64_t)>()(memory, argument);
 }
 
@@ -208,7 +208,7 @@ std::string compare_with_meaning(const ir::Program& program, std::span<const uin
   const std::span<uint8_t> actual = memory.bytes().last(initial.size());
   for (const Isa isa : host_levels()) {
     std::ranges::copy(initial, actual.begin());
-    if (run(program, isa, actual.data(), argument) != result)
+    if (run(program, jit::host_processor(isa), actual.data(), argument) != result)
       return name_of(isa) + " returns another value";
     if (std::memcmp(expected.data(), actual.data(), actual.size()) == 0) continue;
     const auto at = std::ranges::mismatch(expected, actual).in1 - expected.begin();

@@ -76,7 +76,7 @@ std::vector<Bits> edge_values(ScalarKind kind);
 Bits random_value(ScalarKind kind, Random& random);
 
 /// Compiles with the allocation checker on.
-int64_t run(const ir::Program& program, Isa isa, uint8_t* memory, int64_t argument = 0);
+int64_t run(const ir::Program& program, Processor processor, uint8_t* memory, int64_t argument = 0);
 /// Lane by lane, with `evaluate`.
 int64_t interpret(const ir::Program& program, uint8_t* memory, int64_t argument = 0);
 /// Runs both on copies of `initial`, and gives the first difference or an empty string.

@@ -14,6 +14,14 @@ namespace {
 using Lanes = std::vector<Bits>;
 using Tuple = std::vector<Lanes>;
 
+Bits dot(Bits total, Bits a, Bits b, ScalarKind left, ScalarKind right) {
+  for (int shift = 0; shift < 32; shift += bit_width(left)) {
+    total += integer_value(left, truncate_bits(left, a >> shift)) *
+             integer_value(right, truncate_bits(right, b >> shift));
+  }
+  return truncate_bits(ScalarKind::I32, total);
+}
+
 class Interpreter {
  public:
   Interpreter(const ir::Program& program, size_t function)
@@ -106,6 +114,9 @@ class Interpreter {
       case Op::ExtractLanes: return in[0][i + instr.imm];
       case Op::AnyLane: return std::ranges::max(in[0]);
       case Op::Interleave: return in[i % 2][i / 2 + instr.imm * type.lanes / 2];
+      case Op::DotHalves:
+        return dot(in[0][i], in[1][i], in[2][i], ScalarKind::I16, ScalarKind::I16);
+      case Op::DotBytes: return dot(in[0][i], in[1][i], in[2][i], ScalarKind::U8, ScalarKind::I8);
       case Op::Offset: return in[0][0] + in[1][0] * instr.imm;
       case Op::ConstantData: return std::bit_cast<Bits>(program_.data[instr.imm].data());
       case Op::FunctionAddress: return instr.imm;

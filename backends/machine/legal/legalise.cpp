@@ -1,6 +1,7 @@
 // Walks a kernel and asks the builder for each instruction.
 #include "machine/legal/legalise.h"
 
+#include <cstdlib>
 #include <span>
 
 #include "base/error.h"
@@ -10,13 +11,17 @@
 namespace kera::machine::low {
 namespace {
 
+/// Keeps the last lane's offset within a displacement.
+constexpr int64_t kWidestStride = 1 << 19;
+
 class Translation {
  public:
   Translation(const ir::Function& source, Context& context)
       : source_(source),
         builder_(context),
         mask_widths_(choose_mask_widths(source)),
-        terms_(source.values.size()) {}
+        terms_(source.values.size()),
+        strides_(source.values.size()) {}
 
   Function run() {
     const Terms yields =
@@ -75,6 +80,7 @@ class Translation {
         define(instr.results, translate_nested(instr));
       } else if (const Term result = translate_simple(instr); !instr.results.empty()) {
         terms_[instr.result().index] = result;
+        note_stride(instr);
       }
     }
     builder_.release_frame(mark);
@@ -113,19 +119,49 @@ class Translation {
     return apply(op, a, b, operand(instr, 2));
   }
 
+  int64_t stride_of(const ir::Instr& instr) const {
+    if (instr.op == ir::Op::Iota) return 1;
+    if (!ir::is_scalar_op(instr.op)) return 0;
+    const int64_t first = strides_[instr.operands.front().index];
+    const ir::ValueInfo& second = source_[instr.operands.back()];
+    const int64_t factor = second.is_constant ? integer_value(second.type.kind, second.bits) : 0;
+    switch (instr.op) {
+      case ir::Op::Convert: return first;
+      case ir::Op::Neg: return -first;
+      case ir::Op::Mul:
+        return factor > -kWidestStride && factor < kWidestStride ? first * factor : 0;
+      case ir::Op::Shl: return factor > 0 && factor < 32 ? first * (int64_t{1} << factor) : 0;
+      default: return 0;
+    }
+  }
+
+  void note_stride(const ir::Instr& instr) {
+    const ir::Type type = source_.type(instr.result());
+    if (!type.is_vector() || (type.kind != ScalarKind::I32 && type.kind != ScalarKind::I64)) return;
+    const int64_t stride = stride_of(instr);
+    if (std::abs(stride) < kWidestStride)
+      strides_[instr.result().index] = static_cast<int32_t>(stride);
+  }
+
   Term translate_access(const ir::Instr& instr) {
     const bool is_load = instr.op == ir::Op::Load || instr.op == ir::Op::Gather;
     const ir::Value data = is_load ? instr.result() : instr.operands.at(2);
     const Type type = type_of(data);
-    Term index = operand(instr, 1);
+    const Term mask = operand(instr, is_load ? 2 : 3);
+    KERA_CHECK(!mask || !type.is_scalar(), "a scalar access has a mask");
+    const int64_t stride = mask ? 0 : strides_[instr.operands[1].index];
+    Term index = stride != 0 ? builder_.constant(kI64, 0) : operand(instr, 1);
     if (index.type().is_scalar() || index.kind() != ScalarKind::I32)
       index = index.to(ScalarKind::I64);
     const Address address = element_address(operand(instr, 0), index, instr.imm,
                                             type.is_mask() ? 1 : type.lane_bytes());
-    const Term mask = operand(instr, is_load ? 2 : 3);
-    KERA_CHECK(!mask || !type.is_scalar(), "a scalar access has a mask");
-    if (is_load) return load(type, address, mask);
-    store(term_of(data), address, mask);
+    if (is_load)
+      return stride != 0 ? load_strided(type, address, stride) : load(type, address, mask);
+    if (stride != 0) {
+      store_strided(term_of(data), address, stride);
+    } else {
+      store(term_of(data), address, mask);
+    }
     return {};
   }
 
@@ -167,6 +203,8 @@ class Translation {
         if (a.type().is_scalar()) return a;
         return type.is_scalar() ? a.lane(imm) : builder_.extract(a, imm, type.lanes);
       case ir::Op::AnyLane: return a.type().is_scalar() ? a : any_lane(a);
+      case ir::Op::DotHalves: return apply(Op::DotHalves, a, operand(instr, 1), operand(instr, 2));
+      case ir::Op::DotBytes: return apply(Op::DotBytes, a, operand(instr, 1), operand(instr, 2));
       case ir::Op::Interleave: return interleave(a, operand(instr, 1), imm);
       default: internal_error("a tensor operation reached a back end");
     }
@@ -176,6 +214,8 @@ class Translation {
   Builder builder_;
   std::vector<uint8_t> mask_widths_;
   Terms terms_;
+  /// For a vector that is Iota times a constant, that constant; otherwise 0.
+  std::vector<int32_t> strides_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 // operations that it lacks, and turns nested blocks into branches.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "ir/ir.h"
@@ -30,7 +31,7 @@ struct Capabilities {
   int largest_scale = 1;
   /// Not asked about what every target must have: constants, Bitcast, Extract, Concat, calls, and
   /// scalar loads and stores.
-  bool (*supports)(const Query&) = nullptr;
+  std::function<bool(const Query&)> supports;
 };
 
 /// The program's functions, followed by any helpers that they have come to need.

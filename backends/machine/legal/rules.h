@@ -28,6 +28,8 @@ Term promote(const Request& request);
 [[noreturn]] void no_rule(const Request& request);
 
 Term iota(Builder& builder, Type type);
+/// A bit for each lane.
+Term mask_of_bits(Builder& builder, Type mask, Bits bits);
 Term lanes_below(Term count, Type mask);
 Term interleave(Term a, Term b, int which);
 Bits canonical_nan(ScalarKind kind);
@@ -37,5 +39,8 @@ Address element_address(Term pointer, Term index, int64_t offset, int element_by
 /// The mask is optional. A vector index makes these a gather and a scatter.
 Term load(Type type, const Address& address, Term mask = {});
 void store(Term value, const Address& address, Term mask = {});
+/// Lane i is `i * stride` elements from the address.
+Term load_strided(Type type, const Address& address, int64_t stride);
+void store_strided(Term value, const Address& address, int64_t stride);
 
 }  // namespace kera::machine::low

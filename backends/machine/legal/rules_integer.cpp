@@ -122,6 +122,19 @@ Term expand_high_product(const Request& r) {
   return low_product(a >> 32, b >> 32) + (first >> 32) + (second >> 32);
 }
 
+/// The even bytes of each operand, then the odd ones, each widened in place.
+Term dot_bytes(Term total, Term a, Term b) {
+  const Type halves = Type::vector(ScalarKind::I16, 2 * a.type().lanes);
+  const Term left = a.as(halves).as_unsigned();
+  const Term right = b.as(halves);
+  const auto add = [&](Term x, Term y) {
+    total = apply(Op::DotHalves, total, x.as(a.type()), y.as(a.type()));
+  };
+  add(left & 0xFF, (right << 8) >> 8);
+  add(left >> 8, right >> 8);
+  return total;
+}
+
 Term population(Term x) {
   const int width = x.width();
   x = x - ((x >> 1) & 0x5555555555555555);
@@ -173,6 +186,8 @@ Term expand_integer(const Request& r) {
     case Op::Rotr: return expand_rotation(r);
     case Op::Mul: return expand_product(r);
     case Op::MulHi: return expand_high_product(r);
+    case Op::DotBytes: return dot_bytes(r.a, r.b, r.c);
+    case Op::DotHalves: return r.a + apply(Op::PairProducts, r.b, r.c);
     case Op::Div: return expand_division(r);
     case Op::Rem:
       if (const auto bits = r.b.known();

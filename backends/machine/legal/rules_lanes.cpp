@@ -51,19 +51,7 @@ Term expand_interleave(const Request& r) {
   return builder.concat(first, high.half(which));
 }
 
-/// At most one register of it is neither full nor empty.
-Term known_lanes_below(Builder& builder, int64_t count, Type mask) {
-  if (count <= 0 || count >= mask.lanes) return builder.constant(mask, count > 0 ? mask.ones() : 0);
-  if (!builder.fits(mask)) {
-    const Type half = mask.with_lanes(mask.lanes / 2);
-    const Term low = known_lanes_below(builder, count, half);
-    return builder.concat(low, known_lanes_below(builder, count - half.lanes, half));
-  }
-  if (builder.target().has_mask_registers) {
-    return builder.emit({Op::MaskFromBits, mask, builder.constant(kU64, (Bits{1} << count) - 1)});
-  }
-  return builder.table(mask, [&](int lane) { return lane < count ? mask.ones() : 0; });
-}
+Bits low_bits(int64_t count) { return count >= 64 ? ~Bits{} : (Bits{1} << count) - 1; }
 
 }  // namespace
 
@@ -104,10 +92,24 @@ Term iota(Builder& builder, Type type) {
   return builder.table(type, [](int lane) { return lane; });
 }
 
+Term mask_of_bits(Builder& builder, Type mask, Bits bits) {
+  bits &= low_bits(mask.lanes);
+  if (bits == 0 || bits == low_bits(mask.lanes))
+    return builder.constant(mask, bits == 0 ? 0 : mask.ones());
+  if (!builder.fits(mask)) {
+    const Type half = mask.with_lanes(mask.lanes / 2);
+    const Term low = mask_of_bits(builder, half, bits);
+    return builder.concat(low, mask_of_bits(builder, half, bits >> half.lanes));
+  }
+  if (builder.target().has_mask_registers)
+    return builder.emit({Op::MaskFromBits, mask, builder.constant(kU64, bits)});
+  return builder.table(mask, [&](int lane) { return -(bits >> lane & 1); });
+}
+
 Term lanes_below(Term count, Type mask) {
   Builder& builder = *count.builder;
   const Term clamped = minimum(maximum(count, 0), mask.lanes);
-  if (clamped.known()) return known_lanes_below(builder, clamped.imm(), mask);
+  if (clamped.known()) return mask_of_bits(builder, mask, low_bits(clamped.imm()));
   if (builder.target().has_mask_registers) {
     return builder.emit({Op::MaskFromBits, mask, builder.emit({Op::LowBits, kU64, clamped})});
   }
