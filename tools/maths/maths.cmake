@@ -13,7 +13,8 @@ add_test(NAME maths COMMAND maths_test)
 
 add_executable(maths_check EXCLUDE_FROM_ALL ${CMAKE_CURRENT_LIST_DIR}/check/main.cpp
                                             ${CMAKE_CURRENT_LIST_DIR}/check/exhaustive.cpp)
-target_compile_options(maths_check PRIVATE -O3 -fno-trapping-math)
+# Its loops run 2^32 times, on the machine that builds it.
+target_compile_options(maths_check PRIVATE -O3 -march=native -fno-trapping-math)
 target_link_libraries(maths_check PRIVATE maths_reference)
 
 add_executable(maths_bench EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/maths.cpp)

@@ -93,10 +93,19 @@ class Reference {
     }
   }
 
+  bool is_close_call(uint32_t i) const {
+    return results_[i] != static_cast<float>(values_[i] * (1 + margins_[i]));
+  }
+
+  /// The first loop has no branch, so that it is vectorised.
   void round_estimates(const float* run) {
+    uint32_t close_calls = 0;
     for (uint32_t i = 0; i < kRun; ++i) {
       results_[i] = static_cast<float>(values_[i] * (1 - margins_[i]));
-      if (results_[i] != static_cast<float>(values_[i] * (1 + margins_[i]))) {
+      close_calls += is_close_call(i) ? 1 : 0;
+    }
+    for (uint32_t i = 0; close_calls != 0 && i < kRun; ++i) {
+      if (is_close_call(i)) {
         results_[i] = static_cast<float>(function_.correctly_rounded(ScalarKind::F32, {run[i]}));
       }
     }
@@ -109,13 +118,13 @@ class Reference {
   std::vector<float> results_ = std::vector<float>(kRun);
 };
 
-/// The largest difference of bit patterns, where NaN matches NaN.
+/// The largest difference of bit patterns, where NaN matches NaN and a wrong sign is huge.
 uint32_t largest_difference(const float* got, const float* expected) {
   uint32_t largest = 0;
   for (uint32_t i = 0; i < kRun; ++i) {
     const auto a = std::bit_cast<uint32_t>(got[i]);
     const auto b = std::isnan(expected[i]) ? 0x7FC00000 : std::bit_cast<uint32_t>(expected[i]);
-    largest = std::max(largest, (a ^ b) >> 31 != 0 ? UINT32_MAX : std::max(a, b) - std::min(a, b));
+    largest = std::max(largest, (a > b ? a - b : b - a) | ((a ^ b) & 0x80000000));
   }
   return largest;
 }
