@@ -26,7 +26,7 @@ std::optional<Shapes::Pair> Shapes::differing_extents(TypeId a, TypeId b) const 
     if (left.extents[i] != right.extents[i]) return Pair(left.extents[i], right.extents[i]);
   }
   for (size_t i = 0; i < left.arguments.size(); ++i) {
-    const Pair sizes(left.arguments[i].size, right.arguments[i].size);
+    Pair sizes(left.arguments[i].size, right.arguments[i].size);
     if (sizes.first != sizes.second) return sizes;
   }
   std::optional<Pair> found;
