@@ -95,6 +95,8 @@ class Planner {
         if (!measure(at, nest)) return false;
       } else if (!is_index_arithmetic(instr)) {
         own += estimated_work(function_, instr);
+        // Updates go on to fill all of it, however few instructions they are.
+        if (instr.op == Op::Undefined) own += elements_of(instr.result());
         for (Place inner = at; inner < outline_[at].end; ++inner) {
           nest.has_temporaries |= outline_[inner].instr && needs_memory(*outline_[inner].instr);
         }
