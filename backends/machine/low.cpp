@@ -3,15 +3,15 @@
 namespace kera::machine::low {
 namespace {
 
-/// For each block parameter, the arguments that flow into it.
+/// For each block parameter, at the index in its `imm`, the arguments that flow into it.
 std::vector<std::vector<Ref>> incoming_arguments(const Function& function) {
-  std::vector<std::vector<Ref>> incoming(function.nodes.size());
+  std::vector<std::vector<Ref>> incoming(function.param_count);
   for (size_t b = 0; b < function.blocks.size(); ++b) {
     const FlowBlock& flow = function.flow.blocks[b];
     for (int edge = 0; edge < flow.successor_count(); ++edge) {
       const std::vector<Ref>& params = function.blocks[flow.successors[edge]].params;
       for (size_t i = 0; i < params.size(); ++i) {
-        incoming[params[i].index].push_back(function.blocks[b].arguments[edge][i]);
+        incoming[function[params[i]].imm].push_back(function.blocks[b].arguments[edge][i]);
       }
     }
   }
@@ -38,7 +38,8 @@ std::vector<uint8_t> find_live(const Function& function) {
     const Ref ref = pending.back();
     pending.pop_back();
     for (const Ref operand : function[ref].in) reach(operand);
-    for (const Ref argument : incoming[ref.index]) reach(argument);
+    if (function[ref].op != Op::Param) continue;
+    for (const Ref argument : incoming[function[ref].imm]) reach(argument);
   }
   return live;
 }

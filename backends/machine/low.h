@@ -119,6 +119,7 @@ struct Function {
   std::vector<Node> nodes;
   std::vector<std::string> tables;
   int64_t frame_bytes = 0;
+  int64_t param_count = 0;
 
   const Node& operator[](Ref ref) const { return nodes[ref.index]; }
 };

@@ -109,7 +109,9 @@ uint32_t Liveness::search(std::span<const Position> uses, VReg value, Position a
 }
 
 bool Liveness::is_live_after(VReg value, Position at, uint32_t block) const {
-  if (last_needed(value) < at) return false;
+  if (last_needed(value) <= at) return false;
+  // Most values begin and end in one block.
+  if (definition(value) >= start_of(block) && last_needed(value) <= end_of(block)) return true;
   return search(uses_.of(value), value, at, block) != kNever;
 }
 

@@ -2,6 +2,7 @@
 #include "machine/legal/builder.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "base/error.h"
@@ -12,7 +13,7 @@ namespace {
 
 constexpr int kPureOperands = 3;
 
-size_t hash_of(const Node& node) {
+uint32_t hash_of(const Node& node) {
   uint64_t hash = static_cast<uint64_t>(node.op) | static_cast<uint64_t>(node.type.kind) << 8 |
                   static_cast<uint64_t>(node.type.lanes) << 16;
   const auto mix = [&](uint64_t word) {
@@ -22,7 +23,7 @@ size_t hash_of(const Node& node) {
   mix(0);
   mix(static_cast<uint64_t>(node.imm));
   for (int i = 0; i < kPureOperands; ++i) mix(node.in[i].index);
-  return hash;
+  return static_cast<uint32_t>(hash);
 }
 
 bool same_value(const Node& a, const Node& b) {
@@ -39,7 +40,9 @@ Query query_for(const Request& request) {
 
 }  // namespace
 
-Builder::Builder(Context& context) : context_(context), interned_(256) {
+Builder::Builder(Context& context, size_t expected_nodes)
+    : context_(context), interned_(std::bit_ceil(2 * expected_nodes + 2)) {
+  function_.nodes.reserve(2 * expected_nodes);
   open_scope(false);
   start_block(false);
 }
@@ -119,25 +122,37 @@ Term Builder::concat(Term low, Term high) {
       low.imm() % type.lanes == 0 && high.imm() == low.imm() + low.type().lanes) {
     return extract(low.operand(0), static_cast<int>(low.imm()), type.lanes);
   }
+  if (!fits(type)) return append({Op::Concat, type, 1, {low.ref, high.ref}}, block_);
   return intern({Op::Concat, type, low, high});
 }
 
-Ref& Builder::slot_for(const Node& node) {
+Builder::Interned& Builder::slot_for(const Node& node) {
+  const uint32_t hash = hash_of(node);
   const size_t mask = interned_.size() - 1;
-  size_t at = hash_of(node) & mask;
-  while (interned_[at] && !same_value(function_[interned_[at]], node)) at = (at + 1) & mask;
-  return interned_[at];
+  for (size_t at = hash & mask;; at = (at + 1) & mask) {
+    Interned& slot = interned_[at];
+    if (!slot.ref) slot.hash = hash;
+    if (!slot.ref || (slot.hash == hash && same_value(function_[slot.ref], node))) return slot;
+  }
+}
+
+void Builder::grow_interned() {
+  const std::vector<Interned> old =
+      std::exchange(interned_, std::vector<Interned>(4 * interned_.size()));
+  const size_t mask = interned_.size() - 1;
+  for (const Interned& entry : old) {
+    if (!entry.ref) continue;
+    size_t at = entry.hash & mask;
+    while (interned_[at].ref) at = (at + 1) & mask;
+    interned_[at] = entry;
+  }
 }
 
 Term Builder::intern(const Request& request) {
-  if (2 * interned_count_ > interned_.size()) {
-    for (const Ref ref : std::exchange(interned_, std::vector<Ref>(4 * interned_.size()))) {
-      if (ref) slot_for(function_[ref]) = ref;
-    }
-  }
+  if (2 * interned_count_ >= interned_.size()) grow_interned();
   const Node node{request.op, request.type, 1, {request.a.ref, request.b.ref, request.c.ref},
                   0,          request.imm};
-  Ref& slot = slot_for(node);
+  Ref& slot = slot_for(node).ref;
   if (slot && is_available(slot)) return term(slot);
   if (!slot) ++interned_count_;
   slot = append(node, is_floating(node.op) ? 0 : highest_block_for(node)).ref;
@@ -178,7 +193,7 @@ Term Builder::append(const Node& node, uint32_t block) {
   function_.nodes.back().block = block;
   if (node.op == Op::Param) {
     function_.blocks[block].params.push_back(ref);
-  } else if (!is_floating(node.op)) {
+  } else if (!is_floating(node.op) && fits(node.type)) {
     function_.blocks[block].nodes.push_back(ref);
   }
   if (may_write(node.op)) last_effect_ = ref.index;

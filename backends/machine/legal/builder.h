@@ -48,7 +48,7 @@ class Builder {
   /// From a block's parameters to what it yields.
   using Body = std::function<Terms(const Terms&)>;
 
-  explicit Builder(Context& context);
+  Builder(Context& context, size_t expected_nodes);
   Context& context() const { return context_; }
   const Capabilities& target() const { return context_.target; }
   const Node& operator[](Ref ref) const { return function_[ref]; }
@@ -92,6 +92,10 @@ class Builder {
     /// The block that was current just before it opened.
     uint32_t block_before;
   };
+  struct Interned {
+    Ref ref;
+    uint32_t hash = 0;
+  };
   struct PendingEdge {
     uint32_t block = kNone;
     int side = 0;
@@ -100,7 +104,8 @@ class Builder {
   Term term(Ref ref) { return {this, ref}; }
   Term split(const Request& request);
   Term intern(const Request& request);
-  Ref& slot_for(const Node& node);
+  Interned& slot_for(const Node& node);
+  void grow_interned();
   bool is_available(Ref ref) const;
   Term append(const Node& node, uint32_t block);
   uint32_t highest_block_for(const Node& node) const;
@@ -123,7 +128,7 @@ class Builder {
   /// Whether the current block has returned.
   bool has_left_ = false;
   /// Open addressing; its size is a power of two.
-  std::vector<Ref> interned_;
+  std::vector<Interned> interned_;
   size_t interned_count_ = 0;
   std::unordered_map<std::string, int64_t> table_indices_;
   /// A load with a greater index than this can be repeated.

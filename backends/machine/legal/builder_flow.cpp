@@ -36,7 +36,8 @@ void Builder::start_block(bool is_cold) {
 }
 
 Term Builder::add_param(Type type) {
-  if (fits(type)) return append({Op::Param, type}, block_);
+  if (fits(type))
+    return append({.op = Op::Param, .type = type, .imm = function_.param_count++}, block_);
   const Type half = type.with_lanes(type.lanes / 2);
   const Term low = add_param(half);
   return concat(low, add_param(half));

@@ -18,7 +18,7 @@ class Translation {
  public:
   Translation(const ir::Function& source, Context& context)
       : source_(source),
-        builder_(context),
+        builder_(context, source.values.size()),
         mask_widths_(choose_mask_widths(source)),
         terms_(source.values.size()),
         strides_(source.values.size()) {}

@@ -183,7 +183,7 @@ Term expand_fma(Term a, Term b, Term c) {
 }
 
 Function build_soft_fma(Context& context) {
-  Builder builder(context);
+  Builder builder(context, 256);
   const Terms params = builder.function_params({kU64, kU64, kU64});
   const Term a = params[0];
   const Term b = params[1];
