@@ -62,7 +62,14 @@ Instr Selector::flags_for_comparison(const Node& node) {
 Instr Selector::flags_for_any_lane(Ref mask) {
   const Type type = type_of(mask);
   if (has_masks() && type.lanes >= 8) {
-    return when(kNotEqual, make(Form::Kortestb + size_class(type.lanes / 8), 16, {}, {mask, mask}));
+    // The carry says that every lane is on.
+    const Ref tested = inverted(mask) ? inverted(mask) : mask;
+    return when(tested == mask ? kNotEqual : kAboveOrEqual,
+                make(Form::Kortestb + size_class(type.lanes / 8), 16, {}, {tested, tested}));
+  }
+  if (!has_masks() && type.bytes() >= 16 && inverted(mask)) {
+    const VReg bits = step(Form::Pmovmskb, size_of(type), low::kU64, {inverted(mask)});
+    return when(kNotEqual, make(Form::CmpImm, 4, {}, {bits}, type.bytes() == 16 ? 0xFFFF : -1));
   }
   if (has_masks()) {
     return when(kNotEqual,

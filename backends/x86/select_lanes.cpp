@@ -108,12 +108,16 @@ void Selector::select_bitwise(const Node& node, VReg result) {
     const Form form = node.type.width() == 64 ? Form::Pternlogq : Form::Pternlogd;
     return emit(make(form, size, result, {a, b, c}, *column, Pattern::Ternary));
   }
-  const Form conjunction = node.type.is_real() ? Form::Andps : Form::Pand;
+  const int variant = (node.type.is_real() ? 0 : 2) + (node.type.width() == 64 ? 1 : 0);
   for (const int side : {0, 1}) {
     const Ref negated = node.op == Op::And ? inverted(node.in[side]) : Ref{};
-    if (negated) return emit(make(conjunction + 1, size, result, {negated, node.in[1 - side]}));
+    if (negated)
+      return emit(make(Form::Andnps + variant, size, result, {negated, node.in[1 - side]}));
   }
-  const Form form = conjunction + (node.op == Op::And ? 0 : node.op == Op::Or ? 2 : 3);
+  const Form form = (node.op == Op::And  ? Form::Andps
+                     : node.op == Op::Or ? Form::Orps
+                                         : Form::Xorps) +
+                    variant;
   emit(make(form, size, result, {node.in[0], node.in[1]}, 0, Pattern::Commutative));
 }
 
@@ -133,8 +137,8 @@ void Selector::select_lanes(const Node& node, VReg result) {
     case Op::Fma: return emit(make_fused(node, result, {}));
     case Op::Select: return select_blend(node, result);
     case Op::Neg:
-      return emit(
-          make(Form::Xorps, size, result, {a, lanes_of(type.sign_bit())}, 0, Pattern::Commutative));
+      return emit(make(type.width() == 32 ? Form::Xorps : Form::Xorpd, size, result,
+                       {a, lanes_of(type.sign_bit())}, 0, Pattern::Commutative));
     case Op::Canonical: {
       // For each class of input: keep the destination for a NaN, and take the input otherwise.
       constexpr uint64_t kResponses = 0x11111100;

@@ -144,7 +144,7 @@ VReg Selector::exact_mask(Ref mask, Type type) {
   const Type mask_type = type.condition();
   const VReg lanes = has_masks() ? constant(mask_type, (1 << type.lanes) - 1)
                                  : table(mask_type, std::string(type.bytes(), '\xFF'));
-  return mask ? step(has_masks() ? Form::Kand : Form::Pand, 16, mask_type, {mask, lanes}) : lanes;
+  return mask ? step(has_masks() ? Form::Kand : Form::Andd, 16, mask_type, {mask, lanes}) : lanes;
 }
 
 }  // namespace kera::x86

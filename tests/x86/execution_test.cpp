@@ -262,6 +262,55 @@ TEST_F(Execution, IntegerDotProducts) {
   }
 }
 
+/// Combinations that have a rule of their own, and that random programs seldom make.
+Values idioms(KernelWriter& out, Value x, Value y) {
+  const Type type = out.type(x);
+  const auto number = [&](Bits bits) { return out.constant(type, bits); };
+  const Value less = out.op(Op::Lt, {x, y});
+  const Value not_less = out.op(Op::Not, {less});
+  const Value not_zero = out.op(Op::Not, {out.op(Op::Eq, {x, number(0)})});
+  Values results{out.op(Op::Select, {out.op(Op::And, {not_less, not_zero}), x, y}),
+                 out.op(Op::Select, {out.op(Op::Or, {not_less, not_zero}), y, x}),
+                 out.op(Op::Select, {less, out.op(Op::Add, {x, number(1)}), x}),
+                 out.op(Op::Select, {less, out.op(Op::Add, {x, y}), x})};
+  if (type.is_vector()) {
+    for (const Value mask : {less, out.op(Op::Le, {out.op(Op::Min, {x, y}), x})}) {
+      results.push_back(out.op(Op::AnyLane, ir::kBool, {out.op(Op::Not, {mask})}));
+    }
+  }
+  for (const Bits divisor : {2, 4, 6}) {
+    if (is_integer(type.kind))
+      results.push_back(out.op(Op::Eq, {out.op(Op::Rem, {x, number(divisor)}), number(0)}));
+  }
+  return results;
+}
+
+TEST_F(Execution, Idioms) {
+  Random random(4);
+  constexpr int kElements = 256;
+  for (const ScalarKind kind : {I8, I32, U32, I64, F32, F64}) {
+    std::vector<uint8_t> initial(size_t{12} * kElements * 8);
+    for (int i = 0; i < 2 * kElements; ++i)
+      write_element(initial.data(), kind, i, random_value(kind, random));
+    for (const int lanes : kEveryWidth) {
+      KernelWriter out;
+      out.loop(out.index(0), out.index(kElements), lanes, {}, [&](const Values& in) {
+        const auto load = [&](int at) {
+          return out.op(Op::Load, Type::of(kind, lanes), {out.memory(), in[0]}, at);
+        };
+        int64_t column = 2;
+        for (const Value result : idioms(out, load(0), load(kElements))) {
+          const int64_t at = column++ * kElements * 8 / byte_size(out.type(result).kind);
+          out.effect(Op::Store, {out.memory(), in[0], out.op(Op::Canonical, {result})}, at);
+        }
+        return Values{};
+      });
+      EXPECT_EQ(compare_with_meaning({{out.finish(out.index(0))}}, initial), "")
+          << lanes << " x " << kera::name_of(kind);
+    }
+  }
+}
+
 TEST_F(Execution, RandomPrograms) {
   for (int seed = 0; seed < 200 * effort(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));

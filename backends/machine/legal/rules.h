@@ -13,6 +13,7 @@ Term simplify(const Request& request);
 Term expand(const Request& request);
 Term expand_integer(const Request& request);
 Term expand_division(const Request& request);
+Term expand_remainder(const Request& request);
 Term expand_float(const Request& request);
 Term expand_conversion(const Request& request);
 Term expand_fma(Term a, Term b, Term c);

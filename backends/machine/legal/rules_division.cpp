@@ -50,6 +50,13 @@ Term divide_in_floats(Term a, Term b) {
 
 }  // namespace
 
+Term expand_remainder(const Request& r) {
+  const Bits divisor = r.b.known().value_or(0);
+  if (!std::has_single_bit(divisor)) return r.a - apply(Op::Div, r.a, r.b) * r.b;
+  if (is_unsigned(r.type.kind)) return r.a & (divisor - 1);
+  return r.a - ((r.a + (sign_fill(r.a) & (divisor - 1))) & -divisor);
+}
+
 Term expand_division(const Request& r) {
   const int width = r.type.width();
   if (r.type.is_scalar() && width < 32) return promote(r);

@@ -82,6 +82,17 @@ Products widening_products(Term a, Term b, bool with_sign) {
 
 constexpr Bits kLowWord = 0xFFFFFFFF;
 
+Term high_words(const Products& p, Type type) {
+  Builder& builder = *p.even.builder;
+  if (type.bytes() < builder.target().vector_bytes ||
+      !builder.target().supports({Op::LookupPair, type, type})) {
+    return ((p.even >> 32) | (p.odd & ~kLowWord)).as(type);
+  }
+  const Term indices =
+      builder.table(type, [&](int lane) { return lane + (lane % 2 == 0 ? 1 : type.lanes); });
+  return apply(Op::LookupPair, indices, p.even.as(type), p.odd.as(type));
+}
+
 Term low_product(Term a, Term b) {
   if (!a.type().is_scalar()) return apply(Op::MulLow32, a, b);
   return (a & kLowWord) * (b & kLowWord);
@@ -109,8 +120,7 @@ Term expand_high_product(const Request& r) {
   }
   const Type pairs = Type::vector(ScalarKind::I64, r.type.lanes / 2);
   if (width == 32 && (!with_sign || r.a.builder->target().supports({Op::MulLow32, pairs, pairs}))) {
-    const Products p = widening_products(r.a, r.b, with_sign);
-    return ((p.even >> 32) | (p.odd & ~kLowWord)).as(r.type);
+    return high_words(widening_products(r.a, r.b, with_sign), r.type);
   }
   const Term a = r.a.as_unsigned();
   const Term b = r.b.as_unsigned();
@@ -189,12 +199,7 @@ Term expand_integer(const Request& r) {
     case Op::DotBytes: return dot_bytes(r.a, r.b, r.c);
     case Op::DotHalves: return r.a + apply(Op::PairProducts, r.b, r.c);
     case Op::Div: return expand_division(r);
-    case Op::Rem:
-      if (const auto bits = r.b.known();
-          bits && is_unsigned(r.type.kind) && !(*bits & (*bits - 1))) {
-        return r.a & (*bits - 1);
-      }
-      return r.a - apply(Op::Div, r.a, r.b) * r.b;
+    case Op::Rem: return expand_remainder(r);
     case Op::Clz:
     case Op::Ctz:
     case Op::Popcount: return expand_bit_count(r);

@@ -7,21 +7,25 @@
 namespace kera::machine::low {
 namespace {
 
-/// A scalar condition as a mask of one lane, without leaving the vector unit if it arose there.
-Term condition_in_lane(Term condition, Type mask) {
-  if (condition.op() == Op::AnyLane && condition.operand(0).type().lanes == 1) {
-    return condition.operand(0);
+/// A scalar condition as a mask of one lane, if it arose in the vector unit.
+Term condition_in_lane(Term condition, int depth) {
+  const Op op = condition.op();
+  if (op == Op::AnyLane && condition.operand(0).type().lanes == 1) return condition.operand(0);
+  if (is_comparison(op) && condition.operand(0).type().is_real()) {
+    return apply(op, condition.operand(0).as_lane(), condition.operand(1).as_lane());
   }
-  if (is_comparison(condition.op()) && condition.operand(0).type().is_real()) {
-    return apply(condition.op(), condition.operand(0).as_lane(), condition.operand(1).as_lane());
-  }
-  return splat(condition, mask);
+  if (!is_bitwise(op) || depth == 0) return {};
+  const Term a = condition_in_lane(condition.operand(0), depth - 1);
+  if (a && op == Op::Xor && condition.operand(1).known() == 1) return ~a;
+  const Term b = condition_in_lane(condition.operand(1), depth - 1);
+  return a && b ? apply(op, a, b) : Term{};
 }
 
 Term expand_select(const Request& r) {
   if (r.type.is_scalar()) {
-    const Term mask = condition_in_lane(r.a, Type::mask(r.type.lane_bytes(), 1));
-    return select(mask, r.b.as_lane(), r.c.as_lane()).as(r.type);
+    constexpr int kDeepestCondition = 3;
+    const Term mask = condition_in_lane(r.a, kDeepestCondition);
+    return select(mask ? mask : r.a, r.b.as_lane(), r.c.as_lane()).as(r.type);
   }
   const Term mask = r.a.as(r.type);
   return (r.b & mask) | (r.c & ~mask);

@@ -65,6 +65,10 @@ Term simplify_select(const Request& r) {
       r.a.builder->fits(r.type)) {
     if (r.c.known() == 0) return r.b & r.a.as(r.type);
     if (r.b.known() == 0) return r.c & ~r.a.as(r.type);
+    if (is_integer(r.type.kind) && r.b.op() == Op::Add && r.b.operand(0).is(r.c)) {
+      const Term step = r.b.operand(1);
+      return step.known() == 1 ? r.c - r.a.as(r.type) : r.c + (step & r.a.as(r.type));
+    }
   }
   if (r.a.op() == Op::Lt && r.type.is_real()) {
     const Term less = r.a.operand(0);
@@ -95,7 +99,22 @@ Term simplify_bitwise(const Request& r, Bits bits) {
   return {};
 }
 
+/// The low bits of x, given its signed remainder by a power of two: they are zero together.
+Term low_bits_of_remainder(Term remainder) {
+  if (remainder.op() != Op::Sub || remainder.operand(1).op() != Op::And) return {};
+  const Term x = remainder.operand(0);
+  const Term sum = remainder.operand(1).operand(0);
+  if (sum.op() != Op::Add || !sum.operand(0).is(x) || sum.operand(1).op() != Op::And) return {};
+  const Bits low = sum.operand(1).operand(1).known().value_or(0);
+  const bool rounds = low != 0 && std::has_single_bit(low + 1) &&
+                      remainder.operand(1).operand(1).known() == (low ^ x.type().ones());
+  return rounds && is_integer(x.kind()) ? x & low : Term{};
+}
+
 Term simplify_with_constant(const Request& r, Bits bits) {
+  if (bits == 0 && (r.op == Op::Eq || r.op == Op::Ne)) {
+    if (const Term low = low_bits_of_remainder(r.a)) return apply(r.op, low, r.b);
+  }
   if (is_bitwise(r.op)) return simplify_bitwise(r, bits);
   if (r.op == Op::Mul && r.type.is_real() && r.b.is(r.a.with_real(2))) return r.a + r.a;
   if (!is_integer(r.type.kind) || r.type.is_mask()) return {};
@@ -159,6 +178,8 @@ Term simplify(const Request& r) {
   }
   if (!r.b) return {};
   if (commutes(r.op) && r.a.known() && !r.b.known()) return builder.emit({r.op, r.type, r.b, r.a});
+  if (r.op == Op::Or && is_inversion(r.a) && is_inversion(r.b))
+    return ~(r.a.operand(0) & r.b.operand(0));
   if (r.a.type().is_mask() && r.op == Op::Eq) return ~(r.a ^ r.b);
   if (r.a.type().is_mask() && r.op == Op::Ne) return r.a ^ r.b;
   if (const auto bits = r.b.known()) {
