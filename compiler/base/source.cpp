@@ -38,6 +38,11 @@ uint32_t SourceFile::column_of(uint32_t offset) const {
   return offset - start - static_cast<uint32_t>(skipped) + 1;
 }
 
+const SourceFile* SourceMap::find(std::string_view portable_path) const {
+  const auto found = std::ranges::find(files_, portable_path, &SourceFile::portable_path);
+  return found == files_.end() ? nullptr : &*found;
+}
+
 Position SourceMap::position(Span span) const {
   if (!span.file) return {};
   const SourceFile& file = (*this)[span.file];

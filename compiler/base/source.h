@@ -54,6 +54,8 @@ class SourceMap {
  public:
   FileId add(std::string path, std::string portable_path, std::string text);
   const SourceFile& operator[](FileId file) const { return files_[file.index]; }
+  /// Null if no file has that path.
+  const SourceFile* find(std::string_view portable_path) const;
   /// Where `span` begins, under the file's portable path.
   Position position(Span span) const;
 

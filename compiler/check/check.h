@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "base/diagnostics.h"
 #include "base/source.h"
@@ -40,6 +41,9 @@ class CheckerHost {
 
   /// Runs a pure function of no parameters. May call Checker::find_function.
   virtual std::variant<Value, ConstantFailure> evaluate(RegionId function) = 0;
+
+  /// What `#[pass(NAME)]` may name.
+  virtual std::vector<std::string> pass_names() const = 0;
 };
 
 class Checker {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "check/attributes.h"
 #include "check/build/build.h"
 #include "check/check.h"
 #include "check/constants.h"
@@ -53,6 +54,7 @@ void check_item(Unit& unit) {
     check::evaluate_constant(unit, draft);
   } else {
     entity.function = seal(draft, unit.program.sources, unit.program.module);
+    check::record_pass_requests(unit);
   }
 }
 
@@ -145,9 +147,7 @@ void Checker::State::report_recursion(Unit& user, const check::Dependency& depen
 
 void Checker::State::check_items(Source& source) {
   for (Entity& entity : source.entities) {
-    for (const ast::Attribute& attribute : entity.item->attributes) {
-      if (!entity.item->has_errors) check::check_attribute(program, attribute);
-    }
+    if (!entity.item->has_errors) check::check_attributes(program, *entity.item);
     if (entity.item->kind != ast::ItemKind::Import) check_entity(entity);
   }
   for (const ast::StatementAttribute& entry : source.parsed->syntax.statement_attributes) {

@@ -173,11 +173,4 @@ bool declare(Unit& unit) {
   }
 }
 
-void check_attribute(Program& program, const ast::Attribute& attribute) {
-  if (attribute.name.text == "pass" && !attribute.arguments.empty()) return;
-  if (attribute.name.text.empty()) return;
-  program.diagnostics.error(Code::UnknownWord, attribute.span, "this is not an attribute")
-      .help("the one attribute is `#[pass(NAME)]`");
-}
-
 }  // namespace kera::check

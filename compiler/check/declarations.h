@@ -7,6 +7,5 @@ namespace kera::check {
 
 /// Fills the entity's signature and type. False if they have errors.
 bool declare(Unit& unit);
-void check_attribute(Program& program, const ast::Attribute& attribute);
 
 }  // namespace kera::check

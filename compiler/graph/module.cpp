@@ -28,6 +28,13 @@ std::optional<Position> Positions::find(RegionId function, RegionId region, Node
   return entries_[found->second].second;
 }
 
+bool PassRequest::covers(const std::optional<Position>& position) const {
+  if (end == LineAndColumn()) return true;
+  if (!position) return false;
+  const LineAndColumn place(position->line, position->column);
+  return begin <= place && place < end;
+}
+
 const Export* Module::find_export(std::string_view name) const {
   const auto found = std::ranges::find(exports, name, &Export::name);
   return found == exports.end() ? nullptr : &*found;

@@ -47,6 +47,21 @@ struct Export {
   Position position;
 };
 
+/// A `#[pass(NAME)]` on a function, or on one of its statements.
+struct PassRequest {
+  using LineAndColumn = std::pair<uint32_t, uint32_t>;
+
+  RegionId function;
+  std::string pass;
+  /// Of the statement, its end excluded. All zero for the whole function.
+  LineAndColumn begin;
+  LineAndColumn end;
+
+  /// Of a node in the function.
+  bool covers(const std::optional<Position>& position) const;
+  bool operator==(const PassRequest&) const = default;
+};
+
 struct Module {
   Graph graph;
   /// The root file's `pub fn`s, sorted by name.
@@ -54,6 +69,7 @@ struct Module {
   /// The root file's `test` blocks in source order, as functions of no parameters. Never stored.
   std::vector<Export> tests;
   Positions positions;
+  std::vector<PassRequest> pass_requests;
 
   const Export* find_export(std::string_view name) const;
 };

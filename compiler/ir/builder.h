@@ -14,12 +14,22 @@
 
 namespace kera::ir {
 
+class SimplificationsByOrigin;
+
 /// Which simplifications a Builder applies. Constants always fold, as extents depend on that.
 struct Simplifications {
   bool algebra = true;
   bool common_subexpressions = true;
   bool invariant_motion = true;
   bool range_analysis = true;
+  /// If set, they change with the origin of what is being built.
+  const SimplificationsByOrigin* by_origin = nullptr;
+};
+
+class SimplificationsByOrigin {
+ public:
+  virtual ~SimplificationsByOrigin() = default;
+  virtual Simplifications at(int64_t origin) const = 0;
 };
 
 class Builder {
@@ -46,7 +56,11 @@ class Builder {
   bool inside_branch() const;
 
   /// Marks what is built from now on, and gives the previous mark.
-  int64_t set_origin(int64_t origin) { return std::exchange(origin_, origin); }
+  int64_t set_origin(int64_t origin) {
+    if (enabled_.by_origin != nullptr) enabled_ = enabled_.by_origin->at(origin);
+    return std::exchange(origin_, origin);
+  }
+  const Simplifications& enabled() const { return enabled_; }
 
   Value parameter(Type type, Values shape = {});
   /// A parameter that is never negative.
@@ -95,6 +109,7 @@ class Builder {
   // ---- Tensors ----
   Value read(Value tensor, const Values& indices);
   Value update(Value target, Value value, const Values& starts, std::vector<int64_t> is_slice);
+  Value concat(Value a, Value b, int64_t axis);
   Value pack(ScalarKind kind, const std::vector<int64_t>& shape, Values elements);
   Value table(ScalarKind kind, Values shape, int64_t data);
   Value borrow(Value pointer, ScalarKind kind, Values shape);

@@ -37,7 +37,10 @@ Value Builder::define_like(Value model) {
 
 Values Builder::carry(const Values& initial) {
   Values carried;
-  for (const Value value : initial) carried.push_back(parameter(type(value), shape(value)));
+  for (const Value value : initial) {
+    carried.push_back(parameter(type(value), shape(value)));
+    function_.facts[carried.back().index].origin = Facts::Origin::Carried;
+  }
   return carried;
 }
 

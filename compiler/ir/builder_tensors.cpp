@@ -40,6 +40,14 @@ Value Builder::undefined(ScalarKind kind, Values shape) {
   return value;
 }
 
+Value Builder::concat(Value a, Value b, int64_t axis) {
+  Values extents = shape(a);
+  extents[axis] = add(extents[axis], shape(b)[axis]);
+  const Value value = emit(Op::Concat, {a, b}, {type(a)}, axis)[0];
+  function_.facts[value.index].shape = std::move(extents);
+  return value;
+}
+
 Value Builder::pack(ScalarKind kind, const std::vector<int64_t>& shape, Values elements) {
   if (shape.empty()) return elements[0];
   Values extents;

@@ -147,7 +147,7 @@ struct Linear {
 
 /// What the Builder knew of a value. It holds wherever the value exists, under any guard or none.
 struct Facts {
-  enum class Origin : uint8_t { Opaque, Pure, LoopIndex };
+  enum class Origin : uint8_t { Opaque, Pure, LoopIndex, Carried };
 
   Origin origin = Origin::Opaque;
   /// Pure: the defining instruction. LoopIndex: the operands are begin and end, and imm the step.

@@ -60,10 +60,7 @@ std::vector<Combiner> combiners_of(const Instr& parallel) {
 }
 
 Rewriter::Rewriter(const Function& source, std::vector<std::string>& data, Simplifications enabled)
-    : source_(source),
-      b_(source.name, data, enabled),
-      mapping_(source.values.size()),
-      converts_branches_(enabled.algebra) {}
+    : source_(source), b_(source.name, data, enabled), mapping_(source.values.size()) {}
 
 Function Rewriter::run() {
   Values parameters;
@@ -135,7 +132,7 @@ Values Rewriter::copy_branch(const Instr& instr) {
   const Value condition = map(instr.operands[0]);
   const auto then = [&] { return instantiate(instr.blocks[0]); };
   const auto otherwise = [&] { return instantiate(instr.blocks[1]); };
-  if (!converts_branches_ || !becomes_select(source_, instr)) {
+  if (!b_.enabled().algebra || !becomes_select(source_, instr)) {
     return b_.branch(condition, then, otherwise, static_cast<Likelihood>(instr.imm));
   }
   Values results = then();
@@ -185,6 +182,10 @@ Values Rewriter::copy_simple(const Instr& instr) {
     case Op::Pack: return {b_.pack(kind(), instr.ints, map(instr.operands))};
     case Op::Table: return {b_.table(kind(), map(instr.operands), instr.imm)};
     case Op::Borrow: return {b_.borrow(operand(0), kind(), map(instr.operands, 1))};
+    case Op::Concat: {
+      const Values parts = map(instr.operands);
+      return {b_.concat(parts[0], parts[1], instr.imm)};
+    }
     case Op::Undefined: return {b_.undefined(kind(), map(instr.operands))};
     case Op::Update: {
       const Values both = map({instr.operands[0], instr.operands[1]});

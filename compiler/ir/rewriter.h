@@ -31,6 +31,7 @@ class Rewriter {
   /// Visits, with the instruction's origin on whatever is built for it.
   void rewrite(const Instr& instr);
   void copy(const Instr& instr);
+  bool is_mapped(Value value) const { return mapping_[value.index] || source_[value].is_constant; }
   void bind(Value old_value, Value new_value) { mapping_[old_value.index] = new_value; }
   void bind(const Values& old_values, const Values& new_values);
   /// Visits the block's instructions at the current point; gives what it yields.
@@ -49,7 +50,6 @@ class Rewriter {
 
   Values mapping_;
   std::vector<uint32_t> use_counts_;
-  bool converts_branches_;
 };
 
 std::vector<Combiner> combiners_of(const Instr& parallel);

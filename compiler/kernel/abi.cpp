@@ -71,6 +71,7 @@ class AbiLowerer : public Rewriter {
       case Op::Store: return lower_access(instr);
       case Op::Div:
       case Op::Rem: return lower_division(instr);
+      case Op::And: return lower_conjunction(instr);
       case Op::Loop: return lower_loop(instr);
       case Op::Parallel: return lower_tasks(instr.blocks[0], map(instr.operands[0]));
       case Op::Check: return lower_check(instr);
@@ -192,6 +193,26 @@ class AbiLowerer : public Rewriter {
     const Value shift = b_.index(std::countr_zero(static_cast<uint64_t>(divisor)));
     bind(instr.result(), instr.op == Op::Div ? b_.apply(Op::Shr, {dividend, shift})
                                              : b_.both(dividend, b_.index(divisor - 1)));
+  }
+
+  /// A negative index is a huge unsigned one, so one comparison checks both bounds.
+  void lower_conjunction(const Instr& instr) {
+    for (const size_t first : {0, 1}) {
+      const Facts& low = facts_of(source_, instr.operands[first]);
+      const Facts& high = facts_of(source_, instr.operands[1 - first]);
+      if (!low.is(Op::Ge) || !high.is(Op::Lt) || low.operands[0] != high.operands[0]) continue;
+      const ScalarKind kind = source_.type(low.operands[0]).kind;
+      if ((kind != ScalarKind::I64 && kind != ScalarKind::I32) ||
+          source_.type(instr.result()) != kBool || constant_of(source_, low.operands[1]) != 0 ||
+          facts_of(source_, high.operands[1]).range.low < 0 || !is_mapped(high.operands[0]) ||
+          !is_mapped(high.operands[1])) {
+        continue;
+      }
+      const ScalarKind wide = kind == ScalarKind::I64 ? ScalarKind::U64 : ScalarKind::U32;
+      const Value index = b_.convert(map(high.operands[0]), wide);
+      return bind(instr.result(), b_.less(index, b_.convert(map(high.operands[1]), wide)));
+    }
+    copy(instr);
   }
 
   /// A loop that can leave early becomes a Repeat over the index and whether to go on.

@@ -29,6 +29,7 @@ class Distributor : public Rewriter {
  private:
   void visit(const Instr& instr) override {
     if (instr.op != Op::Parallel || in_task_) return copy(instr);
+    if (!options_.passes.around(instr)[Pass::Threads]) return copy(instr);
     const double trips = estimated_trips(source_, instr.operands[0]);
     const double item_work = 1 + estimated_work(source_, instr.blocks[0]);
     const bool is_known = facts_of(source_, instr.operands[0]).range.high <= trips;

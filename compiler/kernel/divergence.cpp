@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/facts.h"
+#include "ir/walk.h"
 
 namespace kera::ir {
 
@@ -55,23 +56,54 @@ void Divergence::propagate(const Block& block) {
   }
 }
 
+namespace {
+
+Access classify_index(const Function& function, Value value, Value index,
+                      const Divergence& divergence) {
+  Access kind = Access::Uniform;
+  for (const Linear::Term& term : form_of(function, value).terms) {
+    if (!divergence.varies(term.atom)) continue;
+    // Away from the edges of rows and clamps, these stand still or count as their operand does.
+    const Facts& atom = facts_of(function, term.atom);
+    const bool divides = atom.is(Op::Div) || atom.is(Op::Rem);
+    const bool clamps = atom.is(Op::Min) || atom.is(Op::Max);
+    if (divides || clamps) {
+      const size_t moving = clamps && divergence.varies(atom.operands[1]) ? 1 : 0;
+      const Value other = atom.operands[1 - moving];
+      if (divergence.varies(other) ||
+          (divides && facts_of(function, other).range.high < kMaxLanes)) {
+        return Access::Scattered;
+      }
+      const Access inner = classify_index(function, atom.operands[moving], index, divergence);
+      if (inner == Access::Scattered) return inner;
+      if (atom.is(Op::Div) || inner == Access::Uniform) continue;
+    } else if (term.atom != index) {
+      return Access::Scattered;
+    }
+    if (term.factor != 1) return Access::Scattered;
+    kind = Access::Contiguous;
+  }
+  return kind;
+}
+
+}  // namespace
+
 Access classify(const Function& function, const Instr& access, Value index,
                 const Divergence& divergence) {
   if (divergence.varies(access.operands[0])) {
     return divergence.varies(access.operands[1]) ? Access::Scattered : Access::Contiguous;
   }
-  Access kind = Access::Uniform;
-  for (const Linear::Term& term : form_of(function, access.operands[1]).terms) {
-    if (!divergence.varies(term.atom)) continue;
-    // A quotient and a remainder of the index change only between vectors, as a rule.
-    const Facts& atom = facts_of(function, term.atom);
-    const bool splits_rows = (atom.is(Op::Div) || atom.is(Op::Rem)) &&
-                             constant_of(function, atom.operands[1]).value_or(1) % kMaxLanes == 0;
-    if (splits_rows && atom.is(Op::Div)) continue;
-    if ((term.atom != index && !splits_rows) || term.factor != 1) return Access::Scattered;
-    kind = Access::Contiguous;
-  }
-  return kind;
+  return classify_index(function, access.operands[1], index, divergence);
+}
+
+int count_scattered(const Function& function, const Block& block, Value index,
+                    const Divergence& divergence) {
+  int count = 0;
+  for_each_instr(block, [&](const Instr& instr) {
+    if (instr.op != Op::Load && instr.op != Op::Store) return;
+    count += classify(function, instr, index, divergence) == Access::Scattered ? 1 : 0;
+  });
+  return count;
 }
 
 }  // namespace kera::ir

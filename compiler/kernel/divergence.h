@@ -31,4 +31,11 @@ enum class Access : uint8_t { Uniform, Contiguous, Scattered };
 Access classify(const Function& function, const Instr& access, Value index,
                 const Divergence& divergence);
 
+/// How many accesses in and below `block` are scattered.
+int count_scattered(const Function& function, const Block& block, Value index,
+                    const Divergence& divergence);
+inline int count_scattered(const Function& function, const Block& block, Value index) {
+  return count_scattered(function, block, index, Divergence(block, {index}));
+}
+
 }  // namespace kera::ir

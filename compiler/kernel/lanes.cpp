@@ -147,6 +147,48 @@ Lanes LaneAlgebra::apply(Op op, Type type, std::span<const Lanes> operands, int6
   return Lanes::varying(b_.pure(op, type.with_lanes(width_), std::move(values), imm));
 }
 
+std::optional<Lanes> LaneAlgebra::assume(Op op, const Lanes& a, const Lanes& b, Value& condition) {
+  if (a.is_uniform() == b.is_uniform() || b_.type(a.base) != kIndex) return std::nullopt;
+  const Lanes& moving = a.is_uniform() ? b : a;
+  const Value fixed = a.is_uniform() ? a.base : b.base;
+  const Range span = offset_range(moving);
+  if (!fits(span)) return std::nullopt;
+  const Value low = b_.add(moving.base, wrapped(span.low));
+  const Value high = b_.add(moving.base, wrapped(span.high));
+  const auto given = [&](Value holds, const Lanes& result) {
+    condition = b_.both(condition, b_.both(b_.less(low, high), holds));
+    return result;
+  };
+  switch (op) {
+    case Op::Min: return given(b_.apply(Op::Le, {high, fixed}), moving);
+    case Op::Max: return given(b_.apply(Op::Ge, {low, fixed}), moving);
+    case Op::Div:
+    case Op::Rem: {
+      if (a.is_uniform() || a.stride < 0 || b_.facts(fixed).range.high < Wide{2} * span.high ||
+          (b_.known(fixed) && divide(op, a, b_.known(fixed).value_or(0)))) {
+        return std::nullopt;
+      }
+      const Value rest = b_.apply(Op::Rem, {low, fixed});
+      const Value is_natural =
+          b_.both(b_.apply(Op::Ge, {low, b_.index(0)}), b_.less(b_.index(0), fixed));
+      return given(
+          b_.both(is_natural, b_.less(b_.add(rest, wrapped(span.high)), fixed)),
+          op == Op::Rem ? Lanes{rest, a.stride} : Lanes::uniform(b_.apply(op, {low, fixed})));
+    }
+    default: break;
+  }
+  if (!is_scalar_op(op) || !is_comparison(graph_op(op))) return std::nullopt;
+  // A comparison has one answer unless the lanes reach the value that they are compared with.
+  const Value first = b_.apply(op, {a.base, b.base});
+  if (op == Op::Eq || op == Op::Ne) {
+    return given(b_.apply(Op::Or, {b_.less(high, fixed), b_.less(fixed, low)}),
+                 Lanes::uniform(first));
+  }
+  const Value last = b_.add(moving.base, wrapped(span.low + span.high));
+  const Value at_last = b_.apply(op, a.is_uniform() ? Values{fixed, last} : Values{last, fixed});
+  return given(b_.equal(first, at_last), Lanes::uniform(first));
+}
+
 Lanes LaneAlgebra::apply(Op op, const Lanes& a, const Lanes& b) {
   const std::array operands{a, b};
   return apply(op, is_comparison(graph_op(op)) ? kBool : kIndex, operands);

@@ -35,6 +35,9 @@ class LaneAlgebra {
   /// Any pure operation. `type` is the scalar result's.
   Lanes apply(Op op, Type type, std::span<const Lanes> operands, int64_t imm = 0);
   Lanes apply(Op op, const Lanes& a, const Lanes& b);
+  /// What an operation on indices gives for most vectors, away from the edge of a clamp, a guard
+  /// or a row. `condition` is narrowed to the vectors for which it does.
+  std::optional<Lanes> assume(Op op, const Lanes& a, const Lanes& b, Value& condition);
   /// What is added to `base`, as a vector of i32 if it fits and of i64 otherwise.
   Value offsets(const Lanes& lanes);
 

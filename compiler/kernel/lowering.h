@@ -16,6 +16,15 @@ struct KernelOptions {
 
 using Data = std::vector<std::string>;
 
+// The passes that return a bool say whether they found anything to change.
+
+/// Turns each Loop whose iterations are independent, but for sums of integers and the like, into a
+/// Parallel.
+bool parallelise(Function& function, Data& data, const KernelOptions& options);
+bool tile_stencils(Function& function, Data& data, const KernelOptions& options);
+bool unroll(Function& function, Data& data, const KernelOptions& options);
+bool tile_transposes(Function& function, Data& data, const KernelOptions& options);
+
 /// Flattens nests that walk memory in order, unrolls loops too short for a vector, and turns a
 /// loop of products with one operand in common into one product.
 Function shape_loops(const Function& function, Data& data, const KernelOptions& options);

@@ -4,7 +4,9 @@
 #include "ir/verify.h"
 #include "ir/walk.h"
 #include "kernel/abi.h"
+#include "kernel/prepare_products.h"
 #include "opt/dead_code.h"
+#include "opt/pass_scopes.h"
 #include "schedule/bufferise.h"
 #include "schedule/fusion.h"
 
@@ -20,22 +22,32 @@ class Pipeline {
   Pipeline(Program& program, const KernelOptions& options, const StageObserver& observe)
       : program_(program), data_(program.data), options_(options), observe_(observe) {}
 
-  void run() {
-    const PassSet passes = options_.passes;
+  void run_to_fusion() {
     stage("specialise", [](Function&) {});
     stage("simplify", [&](Function& f) { simplify(f); });
     stage("fuse", [&](Function& f) { fuse(f); });
+  }
+
+  void run() {
+    const PassSet passes = options_.passes;
+    run_to_fusion();
     stage("bufferise", [&](Function& f) {
       f = bufferise(f, data_, passes);
       remove_dead_code(f);
       simplify(f);
     });
+    try_stage("parallelise", parallelise);
     rebuild("shape-loops", Op::Parallel, shape_loops);
+    try_stage("prepare-products", prepare_products);
+    try_stage("tile-stencils", tile_stencils);
+    try_stage("tile-transposes", tile_transposes);
+    try_stage("pack-narrow", pack_narrow_products);
     rebuild("tile-products", Op::MatMul, tile_products);
     if (passes[Pass::Threads] && options_.threads > 1) {
       rebuild("distribute", Op::Parallel, distribute);
     }
     rebuild("vectorise", Op::Parallel, vectorise);
+    try_stage("unroll", unroll);
     apply_abi(program_, options_);
     finish_stage("abi");
   }
@@ -63,6 +75,17 @@ class Pipeline {
     });
   }
 
+  void try_stage(std::string_view name, bool (*pass)(Function&, Data&, const KernelOptions&)) {
+    bool changed = false;
+    for (Function& function : program_.functions) {
+      if (!pass(function, data_, options_)) continue;
+      remove_dead_code(function);
+      changed = true;
+    }
+    if (changed) return finish_stage(name);
+    if (observe_) observe_(name, program_);
+  }
+
   void simplify(Function& function) {
     function = Rewriter(function, data_, options_.passes.simplifications()).run();
   }
@@ -70,11 +93,12 @@ class Pipeline {
   /// Inlining goes first, until it is done, since a merged loop is harder to inline.
   void fuse(Function& function) {
     const PassSet passes = options_.passes;
+    if (expand_concats(function, data_, passes)) remove_dead_code(function);
     for (int round = 0; round < kMostFusionRounds; ++round) {
       if (!inline_producers(function, data_, passes)) {
         if (!passes[Pass::Fuse]) return;
         if (!fuse_epilogues(function, data_, passes)) {
-          if (!merge_loops(function)) return;
+          if (!merge_loops(function, passes)) return;
           simplify(function);
         }
       }
@@ -88,14 +112,27 @@ class Pipeline {
   const StageObserver& observe_;
 };
 
+Lowered lower(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
+              KernelOptions options, const StageObserver& observe, void (Pipeline::*stages)()) {
+  Lowered lowered = specialise(module, builtins, invocation, options.passes);
+  const PassScopes scopes(module, invocation.function, lowered.sites, options.passes);
+  options.passes = scopes.passes();
+  Pipeline pipeline(lowered.program, options, observe);
+  (pipeline.*stages)();
+  return lowered;
+}
+
 }  // namespace
 }  // namespace ir
 
 Lowered lower_to_kernels(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
                          const ir::KernelOptions& options, const StageObserver& observe) {
-  Lowered lowered = specialise(module, builtins, invocation, options.passes);
-  ir::Pipeline(lowered.program, options, observe).run();
-  return lowered;
+  return ir::lower(module, builtins, invocation, options, observe, &ir::Pipeline::run);
+}
+
+Lowered lower_to_fusion(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
+                        PassSet passes) {
+  return ir::lower(module, builtins, invocation, {passes}, {}, &ir::Pipeline::run_to_fusion);
 }
 
 }  // namespace kera

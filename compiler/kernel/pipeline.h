@@ -13,13 +13,18 @@ namespace kera {
 /// Called with the name of each stage and the program as it leaves it.
 using StageObserver = std::function<void(std::string_view stage, const ir::Program& program)>;
 
-inline constexpr std::array<std::string_view, 9> kStageNames{
-    "specialise",    "simplify",   "fuse",      "bufferise", "shape-loops",
-    "tile-products", "distribute", "vectorise", "abi"};
+inline constexpr auto kStageNames = std::to_array<std::string_view>(
+    {"specialise", "simplify", "fuse", "bufferise", "parallelise", "shape-loops",
+     "prepare-products", "tile-stencils", "tile-transposes", "pack-narrow", "tile-products",
+     "distribute", "vectorise", "unroll", "abi"});
 
 /// The program's functions follow kernel/abi.h. The entry reads a word for each input, and writes
 /// for each leaf of its results the scalar, or an allocated pointer and the extents.
 Lowered lower_to_kernels(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
                          const ir::KernelOptions& options, const StageObserver& observe = {});
+
+/// Stops after the stage "fuse", the last that is the same for every target.
+Lowered lower_to_fusion(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
+                        PassSet passes);
 
 }  // namespace kera

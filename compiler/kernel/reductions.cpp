@@ -164,6 +164,26 @@ Values reduce_in_sequence(Builder& b, Value count, const Outputs& outputs,
   });
 }
 
+Values reduce_unrolled(Builder& b, int64_t count, const Outputs& outputs,
+                       const Builder::Body& item) {
+  const auto join = [&](Values totals, const Values& items) {
+    for (size_t k = 0; k < totals.size(); ++k) {
+      totals[k] = combine(b, outputs[k].combiner, totals[k], items[k]);
+    }
+    return totals;
+  };
+  // What lane `first` holds once `lanes` are left.
+  const std::function<Values(int64_t, int64_t)> folded = [&](int64_t first, int64_t lanes) {
+    Values totals = lanes == kSumLanes ? item(b.index(first)) : folded(first, 2 * lanes);
+    for (int64_t next = first + lanes; next < count; next += lanes) {
+      if (lanes < kSumLanes) return join(totals, folded(next, 2 * lanes));
+      totals = join(totals, item(b.index(next)));
+    }
+    return totals;
+  };
+  return join(folded(0, 1), identities(b, outputs));
+}
+
 Value fold_lanes(Builder& b, Combiner combiner, Value vector) {
   if (combiner == Combiner::Any) return b.pure(Op::AnyLane, kBool, {vector});
   if (combiner == Combiner::All) return b.negate(b.pure(Op::AnyLane, kBool, {b.negate(vector)}));

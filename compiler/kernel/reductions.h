@@ -32,6 +32,11 @@ Values reduce_in_blocks(Builder& b, Value count, const Outputs& outputs, const B
 Values reduce_in_sequence(Builder& b, Value count, const Outputs& outputs,
                           const Builder::Body& item);
 
+/// As reduce_in_sequence, without a loop. Items are made as the tree of a sum needs them, so few
+/// are live at once.
+Values reduce_unrolled(Builder& b, int64_t count, const Outputs& outputs,
+                       const Builder::Body& item);
+
 /// Combines a vector's lanes in halves.
 Value fold_lanes(Builder& b, Combiner combiner, Value vector);
 

@@ -2,8 +2,10 @@
 
 #include "ir/rewriter.h"
 #include "ir/walk.h"
+#include "kernel/dependence.h"
 #include "kernel/lowering.h"
 #include "kernel/nests.h"
+#include "kernel/reductions.h"
 #include "opt/tensor_builder.h"
 
 namespace kera::ir {
@@ -11,11 +13,6 @@ namespace {
 
 constexpr int64_t kShortestVectorised = 8;
 constexpr size_t kMostUnrolled = 600;
-
-int64_t factor_of(const Linear& form, Value atom) {
-  const auto term = std::ranges::find(form.terms, atom, &Linear::Term::atom);
-  return term == form.terms.end() ? 0 : term->factor;
-}
 
 /// Whether `form` has the outer index only as part of outer * length + inner.
 bool walks_in_order(const Function& function, const Linear& form, const Instr& outer,
@@ -85,10 +82,38 @@ class LoopShaper : public Rewriter {
   void visit(const Instr& instr) override {
     if (instr.op == Op::MatMul) return emit_product(instr, nullptr, is_column(instr));
     if (instr.op != Op::Parallel) return copy(instr);
-    const Block& body = instr.blocks[0];
     const std::optional<int64_t> count = b_.known(map(instr.operands[0]));
     if (count && *count <= 1) return emit_trivial(instr, *count);
-    if (!instr.results.empty() || !passes_[Pass::Vectorise]) return copy(instr);
+    if (b_.inside_parallel()) return shape(instr);
+    const auto run = [&] {
+      shape(instr);
+      return map(instr.results);
+    };
+    const auto skip = [&] { return identities(b_, outputs_of(source_, instr)); };
+    bind(instr.results, b_.branch(inner_extents_are_positive(instr), run, skip));
+  }
+
+  /// An empty tensor's other extents may be huge, so a nest over it must not start at all.
+  Value inner_extents_are_positive(const Instr& outer) {
+    const uint32_t depth = facts_of(source_, outer.blocks[0].params[0]).depth;
+    Value all = b_.boolean(true);
+    for (const Instr* level = &outer;;) {
+      const Instr* inner = sole_inner(level->blocks[0]);
+      if (inner == nullptr || inner->op != Op::Parallel || inner->ints != level->ints ||
+          inner->results != level->blocks[0].yields ||
+          facts_of(source_, inner->operands[0]).depth >= depth) {
+        return all;
+      }
+      all = b_.both(all, b_.less(b_.index(0), map(inner->operands[0])));
+      level = inner;
+    }
+  }
+
+  void shape(const Instr& instr) {
+    const Block& body = instr.blocks[0];
+    const std::optional<int64_t> count = b_.known(map(instr.operands[0]));
+    const PassSet passes = passes_.around(instr);
+    if (!instr.results.empty() || !passes[Pass::Vectorise]) return copy(instr);
 
     const Instr* product = sole_inner(body);
     if (product != nullptr && product->op == Op::MatMul) {
@@ -103,7 +128,7 @@ class LoopShaper : public Rewriter {
     if (nest.size() > 1 && is_innermost(*nest.back()) && is_flat(source_, nest)) {
       return emit_flat(nest);
     }
-    if (count && *count < kShortestVectorised && passes_[Pass::Scalarise] && is_innermost(instr) &&
+    if (count && *count < kShortestVectorised && passes[Pass::Scalarise] && is_innermost(instr) &&
         *count * size_of(body) <= kMostUnrolled) {
       for (int64_t i = 0; i < *count; ++i) instantiate(body, {b_.index(i)});
       return;

@@ -6,13 +6,14 @@
 
 #include "ir/walk.h"
 #include "kernel/lowering.h"
+#include "kernel/prepare_products.h"
+#include "kernel/transpose.h"
 #include "kernel/widener.h"
 #include "opt/tensor_builder.h"
 
 namespace kera::ir {
 namespace {
 
-constexpr int64_t kChainLength = 256;
 constexpr int kMostTileRows = 12;
 constexpr int kTasksPerThread = 4;
 /// A task packs its own panel, which fewer rows than this would not repay.
@@ -29,17 +30,9 @@ struct Tiling {
   bool packs = true;
   /// The right operand is contiguous along k, so squares of it are transposed in registers.
   bool transposes = false;
+  /// The vectors that a row of the tile is held in. Squares come one vector wide.
+  int parts = 1;
 };
-
-int count_scattered(const Function& function, const Block& block, Value index) {
-  const Divergence divergence(block, {index});
-  int count = 0;
-  for_each_instr(block, [&](const Instr& load) {
-    count +=
-        load.op == Op::Load && classify(function, load, index, divergence) == Access::Scattered;
-  });
-  return count;
-}
 
 Tiling choose_tiling(const Function& function, const Instr& product, const TargetInfo& target) {
   const Block& right = product.blocks[1];
@@ -49,7 +42,7 @@ Tiling choose_tiling(const Function& function, const Instr& product, const Targe
         std::clamp<Wide>(facts_of(function, product.operands[size]).range.high, 1, limit));
   };
   Tiling tiling;
-  tiling.lanes = std::min(target.vector_bytes / byte_size(kind), 16);
+  tiling.lanes = square_width(target, kind);
   const int vectors = target.vector_registers / 8;
   tiling.width = std::max(2, int(std::bit_ceil(unsigned(at_most(1, tiling.lanes * vectors)))));
   tiling.lanes = std::min(tiling.lanes, tiling.width);
@@ -63,7 +56,11 @@ Tiling choose_tiling(const Function& function, const Instr& product, const Targe
   const int tiles = (rows + most_rows - 1) / most_rows;
   tiling.rows = (rows + tiles - 1) / tiles;
   tiling.packs = tiles > 1;
-  if (tiling.transposes && !tiling.packs) tiling.width = tiling.lanes;
+  if (tiling.transposes && !tiling.packs) {
+    // Each chain waits on its own last step, so a lone row needs a second one beside it.
+    tiling.parts = tiling.rows == 1 && tiling.width > tiling.lanes ? 2 : 1;
+    tiling.width = tiling.lanes * tiling.parts;
+  }
   return tiling;
 }
 
@@ -73,8 +70,8 @@ class ProductTiler : public Rewriter {
       : Rewriter(function, data, options.passes.simplifications()), options_(options) {}
 
  private:
-  /// Takes one k, that row of the panel, and what is carried from row to row.
-  using RowUser = std::function<Values(Value k, Value row, const Values& carried)>;
+  /// Takes one k, a part of that row of the panel, and what is carried from row to row.
+  using RowUser = std::function<Values(Value k, int part, Value row, const Values& carried)>;
 
   void visit(const Instr& instr) override {
     if (instr.op == Op::MatMul) return lower(instr);
@@ -137,7 +134,7 @@ class ProductTiler : public Rewriter {
   void pack(Value panel, Value first_column) {
     const int width = tiling_.transposes ? tiling_.lanes : tiling_.width;
     b_.each(b_.index(0), b_.index(tiling_.width), width, [&](Value offset) {
-      const auto keep = [&](Value k, Value row, const Values&) {
+      const auto keep = [&](Value k, int, Value row, const Values&) {
         b_.store(panel, b_.add(b_.mul(k, tiling_.width), offset), row);
         return Values();
       };
@@ -147,22 +144,18 @@ class ProductTiler : public Rewriter {
     });
   }
 
-  /// Passes the rows `begin..end` of the right operand, `width` columns of each, to `use`.
+  /// Passes the rows `begin..end` of the right operand to `use`, in parts of `width` columns.
   Values read_rows(Value begin, Value end, Value column, int width, Values carried,
                    const RowUser& use) {
     const Block& right = product_->blocks[1];
     if (tiling_.transposes) {
-      Widener along_k(*this, right, {right.params[0]}, width);
-      along_k.prefetch(right.params[1], kRowsAhead);
       const Value whole = b_.add(begin, b_.mul(b_.div(b_.sub(end, begin), width), width));
       carried = b_.count(begin, whole, width, carried, [&](Value k, Values state) {
-        Values square;
-        for (int lane = 0; lane < width; ++lane) {
-          const Value j = b_.min(b_.add(column, lane), b_.add(columns_, -1));
-          square.push_back(along_k.run({Lanes::counting_from(k), Lanes::uniform(j)}, {})[0]);
+        for (int part = 0; part < tiling_.parts; ++part) {
+          const Values square = read_square(k, b_.add(column, int64_t{part} * width), width);
+          for (int row = 0; row < width; ++row)
+            state = use(b_.add(k, row), part, square[row], state);
         }
-        transpose(square);
-        for (int lane = 0; lane < width; ++lane) state = use(b_.add(k, lane), square[lane], state);
         return state;
       });
       if (proves_multiple(b_.function(), depth_, width)) return carried;
@@ -170,56 +163,72 @@ class ProductTiler : public Rewriter {
     }
     Widener along_j(*this, right, {right.params[1]}, width);
     along_j.prefetch(right.params[0], kRowsAhead);
-    const Value mask =
-        b_.pure(Op::LaneMask, Type::of(ScalarKind::Bool, width), {b_.sub(columns_, column)});
-    return b_.count(begin, end, 1, carried, [&](Value k, const Values& state) {
-      return use(k, along_j.run({Lanes::uniform(k), Lanes::counting_from(column)}, mask)[0], state);
+    return b_.count(begin, end, 1, carried, [&](Value k, Values state) {
+      for (int part = 0; part < tiling_.parts; ++part) {
+        // A part that lies beyond the last column repeats it, since one lane must be on.
+        const Value j = b_.min(b_.add(column, int64_t{part} * width), b_.add(columns_, -1));
+        const Value first = part == 0 ? column : j;
+        const Value mask =
+            b_.pure(Op::LaneMask, Type::of(ScalarKind::Bool, width), {b_.sub(columns_, first)});
+        const Value row = along_j.run({Lanes::uniform(k), Lanes::counting_from(first)}, mask)[0];
+        state = use(k, part, row, state);
+      }
+      return state;
     });
   }
 
-  /// Each round of perfect shuffles rotates the bits of an element's place by one.
-  void transpose(Values& square) {
-    const size_t half = square.size() / 2;
-    for (size_t round = 1; round < square.size(); round *= 2) {
-      Values next;
-      for (size_t k = 0; k < square.size(); ++k) {
-        next.push_back(b_.pure(Op::Interleave, b_.type(square[0]),
-                               {square[k / 2], square[k / 2 + half]}, static_cast<int64_t>(k % 2)));
-      }
-      square = std::move(next);
+  Values read_square(Value k, Value column, int width) {
+    const Block& right = product_->blocks[1];
+    Widener along_k(*this, right, {right.params[0]}, width);
+    // Long rows are streams, which the processor fetches ahead by itself.
+    if (estimated_trips(b_.function(), depth_) <= kChainLength) {
+      along_k.prefetch(right.params[1], kRowsAhead);
     }
+    Values square;
+    for (int lane = 0; lane < width; ++lane) {
+      const Value j = b_.min(b_.add(column, lane), b_.add(columns_, -1));
+      square.push_back(along_k.run({Lanes::counting_from(k), Lanes::uniform(j)}, {})[0]);
+    }
+    transpose_square(b_, square);
+    return square;
+  }
+
+  Value extend_chain(Value chain, Value left, Value right) {
+    if (product_->ints.empty()) return multiply_add(b_, left, right, chain);
+    return b_.pure(static_cast<Op>(product_->ints[0]), b_.type(chain), {chain, right, left});
   }
 
   /// Rows beyond the last repeat it, and are dropped when the tile is finished.
   void compute_tile(Value totals, Value panel, Value first_row, Value first_column) {
-    const Type type = element_.with_lanes(tiling_.width);
+    const Type type = element_.with_lanes(tiling_.width / tiling_.parts);
     const Value zero = b_.constant(type, 0);
-    const auto row_start = [&](int row) { return b_.index(int64_t{row} * tiling_.width); };
-    const bool is_one_chain = b_.known(depth_) > 0 && b_.known(depth_) <= kChainLength;
-    for (int row = 0; row < tiling_.rows && !is_one_chain; ++row) {
-      b_.store(totals, row_start(row), zero);
-    }
-    const RowUser extend = [&](Value k, Value right, Values chains) {
+    const int count = tiling_.rows * tiling_.parts;
+    const auto place = [&](int chain) { return b_.index(int64_t{chain} * type.lanes); };
+    const bool is_one_chain = b_.facts(depth_).range.within({1, kChainLength});
+    for (int chain = 0; chain < count && !is_one_chain; ++chain)
+      b_.store(totals, place(chain), zero);
+    const RowUser extend = [&](Value k, int part, Value right, Values chains) {
       for (int row = 0; row < tiling_.rows; ++row) {
         const Value i = b_.min(b_.add(first_row, row), b_.add(rows_, -1));
-        const Value left = b_.splat(instantiate(product_->blocks[0], {i, k})[0], tiling_.width);
-        chains[row] = multiply_add(b_, left, right, chains[row]);
+        const Value left = b_.splat(instantiate(product_->blocks[0], {i, k})[0], type.lanes);
+        Value& chain = chains[row * tiling_.parts + part];
+        chain = extend_chain(chain, left, right);
       }
       return chains;
     };
-    b_.each(b_.index(0), depth_, kChainLength, [&](Value begin) {
+    b_.each(b_.index(0), is_one_chain ? b_.index(1) : depth_, kChainLength, [&](Value begin) {
       const Value end = b_.min(b_.add(begin, kChainLength), depth_);
-      Values chains(tiling_.rows, zero);
+      Values chains(count, zero);
       if (panel) {
         chains = b_.count(begin, end, 1, chains, [&](Value k, const Values& state) {
-          return extend(k, b_.load(type, panel, b_.mul(k, tiling_.width)), state);
+          return extend(k, 0, b_.load(type, panel, b_.mul(k, tiling_.width)), state);
         });
       } else {
-        chains = read_rows(begin, end, first_column, tiling_.width, chains, extend);
+        chains = read_rows(begin, end, first_column, type.lanes, chains, extend);
       }
-      for (int row = 0; row < tiling_.rows; ++row) {
-        const Value before = is_one_chain ? zero : b_.load(type, totals, row_start(row));
-        b_.store(totals, row_start(row), b_.add(before, chains[row]));
+      for (int chain = 0; chain < count; ++chain) {
+        const Value before = is_one_chain ? zero : b_.load(type, totals, place(chain));
+        b_.store(totals, place(chain), b_.add(before, chains[chain]));
       }
     });
   }

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "ir/walk.h"
+#include "kernel/dependence.h"
 #include "kernel/nests.h"
 #include "kernel/reductions.h"
 #include "kernel/widener.h"
@@ -17,46 +18,60 @@ constexpr int kMostVectors = 4;
 /// Of machine instructions in one loop body, beyond which interleaving only costs compile time.
 constexpr size_t kLargestInterleaved = 400;
 
-bool is_access(const Instr& instr) { return instr.op == Op::Load || instr.op == Op::Store; }
+/// What it would be like to leave the lanes to the loops inside `block`.
+struct Inside {
+  int scattered = 0;
+  double longest = 0;
+};
 
-int count_scattered(const Function& function, const Block& block, Value index,
-                    const Divergence& divergence) {
-  int count = 0;
-  for_each_instr(block, [&](const Instr& instr) {
-    count += is_access(instr) && classify(function, instr, index, divergence) == Access::Scattered;
-  });
-  return count;
+Inside best_inside(const Function& function, const Block& block) {
+  Inside all;
+  for (const Instr& instr : block.body) {
+    for (const Block& body : instr.blocks) {
+      Inside own = best_inside(function, body);
+      if (instr.op == Op::Parallel) {
+        const int here = count_scattered(function, body, body.params[0]);
+        own.scattered = is_innermost(instr) ? here : std::min(own.scattered, here);
+        own.longest = std::max(own.longest, estimated_trips(function, instr.operands[0]));
+      }
+      all = {all.scattered + own.scattered, std::max(all.longest, own.longest)};
+    }
+  }
+  return all;
 }
 
 /// Column sums, and rows too short to fill a vector, go across the outer loop.
 bool prefers_outer_lanes(const Function& function, const Instr& loop, const Divergence& outer) {
+  const Block& body = loop.blocks[0];
   int across = 0;
-  int along = 0;
-  double longest = 0;
-  for_each_instr(loop.blocks[0], [&](const Instr& inner) {
-    if (inner.op != Op::Parallel || !is_innermost(inner)) return;
-    const Block& body = inner.blocks[0];
-    across += count_scattered(function, body, loop.blocks[0].params[0], outer);
-    along += count_scattered(function, body, body.params[0], Divergence(body, body.params));
-    longest = std::max(longest, estimated_trips(function, inner.operands[0]));
-  });
+  const std::function<void(const Block&)> count = [&](const Block& block) {
+    for (const Instr& instr : block.body) {
+      if (instr.op == Op::Parallel) {
+        across += count_scattered(function, instr.blocks[0], body.params[0], outer);
+      } else {
+        std::ranges::for_each(instr.blocks, count);
+      }
+    }
+  };
+  count(body);
+  const Inside inside = best_inside(function, body);
   const bool rows_are_short =
-      longest < kMaxLanes && longest < estimated_trips(function, loop.operands[0]);
-  return across < along || (across == along && rows_are_short);
+      inside.longest < kMaxLanes && inside.longest < estimated_trips(function, loop.operands[0]);
+  return across < inside.scattered || (across == inside.scattered && rows_are_short);
 }
 
 /// What a lane of the body holds in vector registers.
-struct Footprint {
+struct Pressure {
   int peak_bytes = 0;
   int widest = 1;
   int narrowest = 8;
   size_t operations = 0;
 };
 
-Footprint measure(const Function& function, const Block& body, const Divergence& divergence) {
+Pressure measure(const Function& function, const Block& body, const Divergence& divergence) {
   std::vector<int> change;
   std::unordered_map<Value, size_t> last_use;
-  Footprint footprint;
+  Pressure pressure;
   const auto bytes_of = [&](Value value) {
     const Type type = function.type(value);
     const bool is_address = type.is_pointer() || value == body.params[0] ||
@@ -68,8 +83,8 @@ Footprint measure(const Function& function, const Block& body, const Divergence&
     const int bytes = bytes_of(value);
     if (bytes == 0) return;
     change.push_back(bytes);
-    footprint.widest = std::max(footprint.widest, bytes);
-    footprint.narrowest = std::min(footprint.narrowest, bytes);
+    pressure.widest = std::max(pressure.widest, bytes);
+    pressure.narrowest = std::min(pressure.narrowest, bytes);
     last_use[value] = change.size();
   };
   const auto use = [&](Value value) {
@@ -83,7 +98,7 @@ Footprint measure(const Function& function, const Block& body, const Divergence&
       std::ranges::for_each(instr.operands, use);
       std::ranges::for_each(instr.blocks, walk);
       std::ranges::for_each(instr.results, define);
-      footprint.operations += std::ranges::any_of(instr.results, [&](Value result) {
+      pressure.operations += std::ranges::any_of(instr.results, [&](Value result) {
         return bytes_of(result) > 0 ||
                (function.type(result) == kBool && divergence.varies(result));
       });
@@ -94,16 +109,14 @@ Footprint measure(const Function& function, const Block& body, const Divergence&
   change.push_back(0);
   for (const auto& [value, end] : last_use) change[end] -= bytes_of(value);
   int live = 0;
-  for (const int bytes : change)
-    footprint.peak_bytes = std::max(footprint.peak_bytes, live += bytes);
-  footprint.narrowest = std::min(footprint.narrowest, footprint.widest);
-  return footprint;
+  for (const int bytes : change) pressure.peak_bytes = std::max(pressure.peak_bytes, live += bytes);
+  pressure.narrowest = std::min(pressure.narrowest, pressure.widest);
+  return pressure;
 }
 
-int widest_affordable(const Footprint& footprint, const Outputs& outputs,
-                      const TargetInfo& target) {
-  int bytes = footprint.peak_bytes;
-  int widest = footprint.widest;
+int widest_affordable(const Pressure& pressure, const Outputs& outputs, const TargetInfo& target) {
+  int bytes = pressure.peak_bytes;
+  int widest = pressure.widest;
   for (const Output& output : outputs) {
     bytes += byte_size(output.type.kind);
     widest = std::max(widest, byte_size(output.type.kind));
@@ -112,7 +125,7 @@ int widest_affordable(const Footprint& footprint, const Outputs& outputs,
   const int budget = target.vector_bytes * target.vector_registers * 7 / 8;
   int lanes = one_vector;
   while (lanes < std::min(kMaxLanes, one_vector * kMostVectors) && 2 * lanes * bytes <= budget &&
-         footprint.operations * 2 * lanes / one_vector <= kLargestInterleaved) {
+         pressure.operations * 2 * lanes / one_vector <= kLargestInterleaved) {
     lanes *= 2;
   }
   return lanes;
@@ -120,28 +133,56 @@ int widest_affordable(const Footprint& footprint, const Outputs& outputs,
 
 }  // namespace
 
+bool has_edges(const Function& function, const Instr& loop, int lanes) {
+  const Block& body = loop.blocks[0];
+  if (estimated_trips(function, loop.operands[0]) < 4.0 * lanes ||
+      size_of(body) > kLargestInterleaved) {
+    return false;
+  }
+  const Divergence divergence(body, body.params);
+  const bool has_guards = contains_op(body, Op::If) || contains_op(body, Op::Check);
+  return contains(body, [&](const Instr& instr) {
+    if (!is_scalar_op(instr.op) || instr.operands.size() != 2) return false;
+    const auto counts = [&](Value value) {
+      return function.type(value) == kIndex &&
+             factor_of(form_of(function, value), body.params[0]) != 0;
+    };
+    const size_t moving = counts(instr.operands[0]) ? 0 : 1;
+    const Value other = instr.operands[1 - moving];
+    if (!counts(instr.operands[moving]) || divergence.varies(other)) return false;
+    if (instr.op == Op::Div || instr.op == Op::Rem) {
+      const bool is_aligned = constant_of(function, other).value_or(1) % lanes == 0 &&
+                              form_of(function, instr.operands[0]).constant % lanes == 0;
+      return moving == 0 && !is_aligned && facts_of(function, other).range.high >= Wide{2} * lanes;
+    }
+    return instr.op == Op::Min || instr.op == Op::Max ||
+           (has_guards && is_comparison(graph_op(instr.op)));
+  });
+}
+
 int choose_lanes(const Function& function, const Instr& loop, const KernelOptions& options) {
   const Block& body = loop.blocks[0];
   const Outputs outputs = outputs_of(function, loop);
   const Wide most = facts_of(function, loop.operands[0]).range.high;
-  if (!options.passes[Pass::Vectorise] || static_cast<Schedule>(loop.imm) != Schedule::Free ||
-      most < 3 || std::ranges::count(outputs, Combiner::Pairwise, &Output::combiner) != 0) {
+  if (!options.passes.around(loop)[Pass::Vectorise] ||
+      static_cast<Schedule>(loop.imm) != Schedule::Free || most < 3 ||
+      std::ranges::count(outputs, Combiner::Pairwise, &Output::combiner) != 0) {
     return 1;
   }
   const Divergence divergence(body, body.params);
   const std::optional<int64_t> stack = private_bytes(function, body, divergence);
   if (!stack || (!is_innermost(loop) && !prefers_outer_lanes(function, loop, divergence))) return 1;
 
-  const Footprint footprint = measure(function, body, divergence);
+  const Pressure pressure = measure(function, body, divergence);
   const auto scattered = count_scattered(function, body, body.params[0], divergence);
   // Gathers and scatters move one element at a time, so they pay only beside other work.
-  if (outputs.empty() && scattered > 0 && footprint.operations <= 2 * size_t(scattered)) return 1;
+  if (outputs.empty() && scattered > 0 && pressure.operations <= 2 * size_t(scattered)) return 1;
 
-  int lanes = widest_affordable(footprint, outputs, options.target);
+  int lanes = widest_affordable(pressure, outputs, options.target);
   while (lanes > 2 && (lanes / 2 >= most || *stack * lanes > kMostPrivateBytes)) lanes /= 2;
   // A narrower vector that leaves no tail is the better one.
   const std::optional<int64_t> count = constant_of(function, loop.operands[0]);
-  const int one_vector = options.target.vector_bytes / footprint.widest;
+  const int one_vector = options.target.vector_bytes / pressure.widest;
   while (count && lanes > one_vector && *count % lanes != 0 && *count % one_vector == 0) lanes /= 2;
   return *stack * lanes > kMostPrivateBytes ? 1 : lanes;
 }

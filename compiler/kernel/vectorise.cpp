@@ -19,7 +19,8 @@ class VectorLoop {
         lanes_(lanes),
         outputs_(outputs_of(owner.source(), loop, lanes)),
         widener_(owner, loop.blocks[0], loop.blocks[0].params, lanes),
-        masks_always_(target.has_cheap_masks && size_of(loop.blocks[0]) >= kLargeBody) {}
+        masks_always_(target.has_cheap_masks && size_of(loop.blocks[0]) >= kLargeBody),
+        has_edges_(has_edges(owner.source(), loop, lanes)) {}
 
   Values run(Value begin, Value length) {
     // A sum has 64 lanes whatever the vector has. If that is fewer, they are kept in the frame.
@@ -44,14 +45,26 @@ class VectorLoop {
  private:
   Values iterate(Value begin, Value length) {
     const Value zero = b_.index(0);
+    const auto general_step = [&](Value i, Value mask, const Values& totals) {
+      return step(widener_.run({Lanes::counting_from(b_.add(begin, i))}, mask), i, mask, totals);
+    };
     const auto whole_step = [&](Value i, const Values& totals) {
-      return step(b_.add(begin, i), i, Value(), totals);
+      return general_step(i, Value(), totals);
     };
     const auto masked_step = [&](Value i, const Values& totals) {
       const Type type = Type::of(ScalarKind::Bool, lanes_);
-      return step(b_.add(begin, i), i, b_.pure(Op::LaneMask, type, {b_.sub(length, i)}), totals);
+      return general_step(i, b_.pure(Op::LaneMask, type, {b_.sub(length, i)}), totals);
+    };
+    const auto either_step = [&](Value i, const Values& totals) {
+      const Lanes index = Lanes::counting_from(b_.add(begin, i));
+      const Value is_whole = b_.apply(Op::Le, {i, b_.add(length, -lanes_)});
+      return b_.branch(
+          b_.both(is_whole, widener_.assume_regular(index)),
+          [&] { return step(widener_.run_regular(index), i, Value(), totals); },
+          [&] { return masked_step(i, totals); });
     };
     Values totals = identities(b_, outputs_);
+    if (has_edges_) return b_.count(zero, length, lanes_, totals, either_step);
     if (proves_multiple(b_.function(), length, lanes_)) {
       return b_.count(zero, length, lanes_, totals, whole_step);
     }
@@ -62,8 +75,7 @@ class VectorLoop {
         b_.less(whole, length), [&] { return masked_step(whole, totals); }, [&] { return totals; });
   }
 
-  Values step(Value first, Value position, Value mask, Values totals) {
-    const Values items = widener_.run({Lanes::counting_from(first)}, mask);
+  Values step(const Values& items, Value position, Value mask, Values totals) {
     const Value lane = b_.both(position, b_.index(kSumLanes - 1));
     for (size_t k = 0; k < items.size(); ++k) {
       const Value before = slots_[k] ? b_.load(outputs_[k].type, slots_[k], lane) : totals[k];
@@ -83,6 +95,7 @@ class VectorLoop {
   Outputs outputs_;
   Widener widener_;
   bool masks_always_;
+  bool has_edges_;
   Values slots_;
 };
 

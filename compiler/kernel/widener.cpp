@@ -45,6 +45,40 @@ Values Widener::run(const std::vector<Lanes>& arguments, Value mask) {
   return yields;
 }
 
+Value Widener::assume_regular(const Lanes& index) {
+  regular_ = {{block_.params[0], index}};
+  const uint32_t depth = facts_of(source_, block_.params[0]).depth;
+  Value condition = b_.boolean(true);
+  for_each_instr(block_, [&](const Instr& instr) {
+    if (!is_scalar_op(instr.op)) return;
+    const Type type = source_.type(instr.result());
+    if (type != kIndex && type != kBool) return;
+    std::vector<Lanes> operands;
+    for (const Value operand : instr.operands) {
+      if (facts_of(source_, operand).depth < depth) {
+        operands.push_back(Lanes::uniform(owner_.map(operand)));
+      } else if (const auto found = regular_.find(operand); found != regular_.end()) {
+        operands.push_back(found->second);
+      } else {
+        return;
+      }
+    }
+    std::optional<Lanes> result;
+    if (operands.size() == 2)
+      result = algebra_.assume(instr.op, operands[0], operands[1], condition);
+    if (!result) result = algebra_.apply(instr.op, type, operands);
+    if (result->is_linear()) regular_[instr.result()] = *result;
+  });
+  return condition;
+}
+
+Values Widener::run_regular(const Lanes& index) {
+  is_regular_ = true;
+  Values yields = run({index}, {});
+  is_regular_ = false;
+  return yields;
+}
+
 Lanes Widener::get(Value value) {
   const auto found = values_.find(value);
   return found != values_.end() ? found->second : Lanes::uniform(owner_.map(value));
@@ -84,6 +118,10 @@ void Widener::widen(const Instr& instr) {
     default: break;
   }
   KERA_CHECK(is_pure(instr), "cannot widen " + std::string(name_of(instr.op)));
+  if (const auto found = regular_.find(instr.result()); is_regular_ && found != regular_.end()) {
+    values_[instr.result()] = found->second;
+    return;
+  }
   std::vector<Lanes> operands;
   for (const Value operand : instr.operands) operands.push_back(get(operand));
   values_[instr.result()] =
@@ -152,7 +190,7 @@ Values Widener::lane_by_lane(const Instr& instr, Value mask) {
   for (const Value result : instr.results) types.push_back(source_.type(result));
   Values inputs;
   for (const Value operand : instr.operands) inputs.push_back(get(operand).base);
-  if (std::ranges::none_of(instr.operands, [&](Value v) { return divergence_.varies(v); })) {
+  if (std::ranges::all_of(instr.operands, [&](Value v) { return get(v).is_uniform(); })) {
     return b_.emit(instr.op, std::move(inputs), types, instr.imm, instr.ints);
   }
 

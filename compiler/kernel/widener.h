@@ -24,6 +24,11 @@ class Widener {
 
   /// Gives the block's yields as vectors. `mask` is none when every lane is on.
   Values run(const std::vector<Lanes>& arguments, Value mask);
+  /// Works out the block's index arithmetic on the assumption that the vector straddles no edge.
+  /// Gives the condition for that, under which `run_regular` may replace `run`; true if nothing
+  /// was assumed. The block's one parameter is `index`.
+  Value assume_regular(const Lanes& index);
+  Values run_regular(const Lanes& index);
   /// From now on each contiguous load also prefetches what it will read `steps` values of the
   /// block's `parameter` later.
   void prefetch(Value parameter, int64_t steps) { ahead_ = {parameter, steps}; }
@@ -61,6 +66,8 @@ class Widener {
   Divergence divergence_;
   LaneAlgebra algebra_;
   std::unordered_map<Value, Lanes> values_;
+  std::unordered_map<Value, Lanes> regular_;
+  bool is_regular_ = false;
   Value mask_;
   Linear::Term ahead_;
 };

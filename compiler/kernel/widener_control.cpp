@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "ir/walk.h"
+#include "kernel/nests.h"
 #include "kernel/reductions.h"
 #include "kernel/widener.h"
 
@@ -10,6 +11,7 @@ namespace {
 
 /// An arm this short costs less than asking whether any lane takes it.
 constexpr size_t kUnguardedArm = 6;
+constexpr int64_t kMostUnrolled = 600;
 
 bool is_trivial(const Block& arm) {
   return arm.body.size() <= kUnguardedArm && std::ranges::all_of(arm.body, is_pure);
@@ -146,8 +148,13 @@ void Widener::widen_parallel(const Instr& instr) {
     widen(body);
     return held_like(body.yields, instr.results);
   };
-  hold(instr.results, reduce_in_sequence(b_, get(instr.operands[0]).base,
-                                         outputs_of(source_, instr, width_), item));
+  const Value count = get(instr.operands[0]).base;
+  const Outputs outputs = outputs_of(source_, instr, width_);
+  const int64_t known = b_.known(count).value_or(0);
+  const bool unrolls = !outputs.empty() && known > 0 && is_innermost(instr) &&
+                       known <= kMostUnrolled / static_cast<int64_t>(size_of(body) + 1);
+  hold(instr.results, unrolls ? reduce_unrolled(b_, known, outputs, item)
+                              : reduce_in_sequence(b_, count, outputs, item));
 }
 
 }  // namespace kera::ir

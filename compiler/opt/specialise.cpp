@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "graph/numbers.h"
+#include "opt/pass_scopes.h"
 #include "opt/specialiser.h"
 
 namespace kera {
@@ -79,17 +80,26 @@ Specialiser::Specialiser(Specialisation& shared, std::string name, bool is_cold)
     : shared_(shared),
       graph_(shared.module.graph),
       b_(std::move(name), shared.result.program.data, shared.passes.simplifications()),
-      tensors_(b_, shared.passes[Pass::Scalarise] && !is_cold) {}
+      tensors_(b_, false),
+      is_cold_(is_cold) {
+  set_origin(kNoOrigin);
+}
+
+int64_t Specialiser::set_origin(int64_t origin) {
+  tensors_.set_scalarises(!is_cold_ && shared_.passes.at(origin)[Pass::Scalarise]);
+  return b_.set_origin(origin);
+}
 
 /// Scalars come first, since the tensors' extents are computed from them.
 Objects Specialiser::entry_arguments(const Invocation& invocation) {
   const Signature& signature = graph_[invocation.function].signature.value();
-  const bool fixes_shapes = shared_.passes[Pass::Specialise];
+  const bool fixes_shapes = shared_.passes.at(kNoOrigin)[Pass::Specialise];
   std::vector<EntryInput>& inputs = shared_.result.inputs;
   Objects arguments;
   for (size_t k = 0; k < signature.size_count; ++k) {
-    if (!fixes_shapes) inputs.push_back({EntryInput::Kind::Size, k});
-    const Value size = fixes_shapes ? b_.index(invocation.sizes[k]) : b_.size_parameter();
+    const bool is_open = !fixes_shapes || invocation.sizes[k] == kOpenSize;
+    if (is_open) inputs.push_back({EntryInput::Kind::Size, k});
+    const Value size = is_open ? b_.size_parameter() : b_.index(invocation.sizes[k]);
     arguments.push_back({graph_.types.scalar(ScalarKind::I64), {size}});
   }
   std::vector<std::vector<Leaf>> leaves;
@@ -104,7 +114,8 @@ Objects Specialiser::entry_arguments(const Invocation& invocation) {
         const Leaf& leaf = leaves[k][l];
         if ((leaf.rank > 0 && !leaf.is_text) != wants_tensors) continue;
         Value& value = arguments[signature.size_count + k].leaves[l];
-        if (!wants_tensors && fixes_shapes && is_an_extent(leaves, signature.size_count + k)) {
+        if (!wants_tensors && fixes_shapes && k < invocation.arguments.size() &&
+            is_an_extent(leaves, signature.size_count + k)) {
           value = b_.constant(kIndex, invocation.arguments[k].leaves[l].get(0));
           continue;
         }
@@ -133,14 +144,25 @@ Function Specialiser::lower_entry(const Invocation& invocation) {
   }
   const Objects results = run(frame, invocation.function, entry_arguments(invocation));
   for (const Object& result : results) shared_.result.result_types.push_back(result.type);
-  Values leaves = leaves_of(results);
-  for (Value& leaf : leaves) {
-    if (!is_float(b_.type(leaf).kind)) continue;
-    leaf = tensors_.generate(b_.shape(leaf), [&](const Values& at) {
-      return b_.apply(Op::Canonical, {b_.read(leaf, at)});
-    });
+  Values leaves;
+  for (size_t k = 0; k < results.size(); ++k) {
+    const Site site{.function = frame.function,
+                    .region = frame.function,
+                    .node = graph_[frame.function].results[k],
+                    .is_result = true};
+    for (const Value leaf : results[k].leaves) leaves.push_back(hand_over(leaf, site));
   }
   return b_.finish(std::move(leaves));
+}
+
+/// Makes a result's NaNs canonical. Each leaf has a site of its own, which tells their loops apart.
+Value Specialiser::hand_over(Value leaf, const Site& site) {
+  if (!is_float(b_.type(leaf).kind)) return leaf;
+  shared_.result.sites.push_back(site);
+  set_origin(std::ssize(shared_.result.sites) - 1);
+  return tensors_.generate(b_.shape(leaf), [&](const Values& at) {
+    return b_.apply(Op::Canonical, {b_.read(leaf, at)});
+  });
 }
 
 TypeId Specialiser::concrete(const Frame& frame, TypeId type) {
@@ -176,9 +198,9 @@ Objects Specialiser::run(const Frame& frame, RegionId region, Objects arguments,
                          concrete(frame, node.type),
                          lookup(node.operands),
                          lookup(node.captures)};
-      const int64_t outer = b_.set_origin(add_site(op));
+      const int64_t outer = set_origin(add_site(op));
       values[id] = {op.type, lower(op)};
-      b_.set_origin(outer);
+      set_origin(outer);
     }
   }
   return lookup(graph_[region].results);
@@ -261,6 +283,8 @@ Values Specialiser::lower(const Operation& op) {
 Lowered specialise(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
                    PassSet passes) {
   ir::Specialisation shared{module, builtins, passes};
+  const PassScopes scopes(module, invocation.function, shared.result.sites, passes);
+  shared.passes = scopes.passes();
   shared.result.program.functions.emplace_back();
   ir::Function entry = ir::Specialiser(shared, "entry", false).lower_entry(invocation);
   shared.result.program.functions[0] = std::move(entry);

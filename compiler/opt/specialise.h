@@ -25,6 +25,8 @@ struct Site {
   TrapKind trap = TrapKind::Assert;
   /// The types of a print's values.
   std::vector<TypeId> printed;
+  /// Stands for handing the node's value to the entry's caller, not for computing it.
+  bool is_result = false;
 };
 
 /// What a parameter of the entry receives.
@@ -47,7 +49,10 @@ struct Lowered {
   std::vector<std::string> strings;
 };
 
-/// Without Pass::Specialise the result serves any sizes.
+/// Among an invocation's sizes, one that the program takes when it is called.
+inline constexpr int64_t kOpenSize = -1;
+
+/// Without Pass::Specialise the result serves any sizes. The invocation may lack its arguments.
 Lowered specialise(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
                    PassSet passes);
 

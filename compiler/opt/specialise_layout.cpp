@@ -9,12 +9,7 @@ namespace kera::ir {
 Value Specialiser::checked_index(const Operation& op, Value index, Value extent) {
   const Value wide = b_.convert(index, ScalarKind::I64);
   const Value from_zero = b_.apply(Op::Ge, {wide, b_.index(0)});
-  Value ok = b_.both(from_zero, b_.less(wide, extent));
-  if (ok != from_zero && !b_.known(from_zero) && b_.type(index) == kIndex) {
-    // A negative index is a huge unsigned one, so one comparison does.
-    ok = b_.less(b_.convert(wide, ScalarKind::U64), b_.convert(extent, ScalarKind::U64));
-  }
-  check(op, ok, TrapKind::Index, {wide, extent});
+  check(op, b_.both(from_zero, b_.less(wide, extent)), TrapKind::Index, {wide, extent});
   return wide;
 }
 
@@ -88,10 +83,7 @@ Value Specialiser::concat(const Operation& op, Value a, Value b) {
       return b_.read(b, at);
     });
   }
-  Values starts(shape.size(), b_.index(0));
-  const Value half = tensors_.update(b_.undefined(b_.type(a).kind, shape), starts, b_.shape(a), a);
-  starts[axis] = first;
-  return tensors_.update(half, starts, b_.shape(b), b);
+  return b_.concat(a, b, op.node.ints[0]);
 }
 
 Value Specialiser::rearrange(const Operation& op, size_t leaf) {

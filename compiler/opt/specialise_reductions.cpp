@@ -33,6 +33,16 @@ Value identifying_bits(Builder& b, Value x) {
   return b.bitcast(b.apply(Op::Canonical, {x}), unsigned_of_width(b.type(x).kind));
 }
 
+Value from_sort_key(Builder& b, Value key, ScalarKind kind) {
+  const Value top = b.constant(b.type(key), Bits{1} << (bit_width(kind) - 1));
+  if (kind == ScalarKind::Bool) return b.apply(Op::Ne, {key, b.like(key, 0)});
+  if (is_unsigned(kind)) return key;
+  const Value flipped = b.apply(Op::Xor, {key, top});
+  if (is_signed(kind)) return b.convert(flipped, kind);
+  const Value is_negative = b.less(key, top);
+  return b.bitcast(b.select(is_negative, b.negate(key), flipped), kind);
+}
+
 Values with(Values values, const Values& more) {
   values.insert(values.end(), more.begin(), more.end());
   return values;
@@ -100,8 +110,10 @@ Value Specialiser::lower_reduction(const Operation& op) {
       return b_.read(x, indices);
     });
   };
-  // Only sums of a few scalars are worth repeating; a loop is better fused than copied.
-  return tensors_.generate(shape, item, tensors_.is_tiny({count}) ? 8 : SIZE_MAX / 2);
+  // A few columns become loops of their own, which merge into one pass over the rows. A few long
+  // rows stay a loop, which fuses with whatever makes them.
+  const bool sums_rows = axis == std::ssize(shape) && !tensors_.is_tiny({count});
+  return tensors_.generate(shape, item, sums_rows ? SIZE_MAX / 2 : 8);
 }
 
 /// An unsigned integer that sorts as the element does.
@@ -131,10 +143,13 @@ Value Specialiser::lower_along_rows(const Operation& op) {
     }
     const Value keys =
         tensors_.generate({count}, [&](const Values& i) { return sort_key(b_.read(row, i)); });
-    const Value order = call_builtin(op, "sort", "order", {b_.type(keys).kind}, {count, keys});
-    if (op.node.op == kera::Op::Argsort) return {order};
-    return {tensors_.generate({count},
-                              [&](const Values& i) { return b_.read(row, {b_.read(order, i)}); })};
+    const bool wants_order = op.node.op == kera::Op::Argsort;
+    const Value result = call_builtin(op, "sort", wants_order ? "order" : "sorted",
+                                      {b_.type(keys).kind}, {count, keys});
+    if (wants_order) return {result};
+    return {tensors_.generate({count}, [&](const Values& i) {
+      return from_sort_key(b_, b_.read(result, i), b_.type(x).kind);
+    })};
   };
   return tensors_.generate_all(shape, items, false)[0];
 }

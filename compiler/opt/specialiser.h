@@ -93,6 +93,8 @@ class Specialiser {
 
   // specialise.cpp
   Objects entry_arguments(const Invocation& invocation);
+  Value hand_over(Value leaf, const Site& site);
+  int64_t set_origin(int64_t origin);
   Objects run(const Frame& frame, RegionId region, Objects arguments, const Objects& captures = {});
   Values lower(const Operation& op);
   TypeId concrete(const Frame& frame, TypeId type);
@@ -160,6 +162,7 @@ class Specialiser {
   Graph& graph_;
   Builder b_;
   TensorBuilder tensors_;
+  bool is_cold_;
   /// How many builtins are being expanded around this point.
   int builtin_depth_ = 0;
 };

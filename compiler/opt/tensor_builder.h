@@ -11,6 +11,7 @@ class TensorBuilder {
   using Item = std::function<Value(const Values& indices)>;
 
   TensorBuilder(Builder& builder, bool scalarises) : b_(builder), scalarises_(scalarises) {}
+  void set_scalarises(bool scalarises) { scalarises_ = scalarises; }
 
   /// Whether a tensor of this shape is better kept in registers.
   bool is_tiny(const Values& shape) const;

@@ -55,6 +55,14 @@ bool Bufferiser::can_take(Value tensor, Place place, size_t uses_there) const {
          lifetimes_.uses_from(tensor, place) == uses_there;
 }
 
+/// For a tensor that is about to change, and whose memory cannot be taken.
+void Bufferiser::copy_to_change(Value tensor, const Buffer* room) {
+  const Buffer* old = buffer_of(tensor);
+  const bool is_read_only = old->kind == Buffer::Kind::ReadOnly;
+  copy_elements(b_, old->view, room->view, shape(tensor),
+                is_read_only ? CopyCause::ReadOnly : CopyCause::StillNeeded);
+}
+
 /// Tells `tensor`, and those in the block whose memory it would take over, where it is wanted.
 void Bufferiser::suggest(Value tensor, Place block_start, const std::vector<Buffer*>& buffers) {
   for (; tensor && lifetimes_.outline().definition(tensor) >= block_start;
@@ -94,11 +102,13 @@ void Bufferiser::deliver(const Values& yields, const Destinations& destinations)
     if (wanted == destinations.end() || yields[wanted - destinations.begin()] == yields[k])
       continue;
     const Buffer* aside = allocate(yields[k]);
-    copy_elements(b_, sources[k]->view, aside->view, shape(yields[k]));
+    copy_elements(b_, sources[k]->view, aside->view, shape(yields[k]), CopyCause::Exchange);
     sources[k] = aside;
   }
   for (size_t k = 0; k < yields.size(); ++k) {
-    if (sources[k]) copy_elements(b_, sources[k]->view, destinations[k]->view, shape(yields[k]));
+    if (sources[k] == nullptr) continue;
+    copy_elements(b_, sources[k]->view, destinations[k]->view, shape(yields[k]),
+                  CopyCause::Misplaced);
   }
 }
 
@@ -119,7 +129,7 @@ Values Bufferiser::lower_top(const Values& parameters) {
     const Values extents = shape(value);
     if (buffer->kind != Buffer::Kind::Heap || std::ranges::count(yields, buffer->view.pointer)) {
       const Buffer* own = allocate(value, true);
-      copy_elements(b_, buffer->view, own->view, extents);
+      copy_elements(b_, buffer->view, own->view, extents, CopyCause::Result);
       buffer = own;
     }
     yields.push_back(buffer->view.pointer);

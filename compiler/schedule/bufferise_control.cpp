@@ -119,13 +119,14 @@ std::vector<Bufferiser::Carried> Bufferiser::house_carried(const Instr& loop, Pl
     Carried carried{k, state.size(), buffer_of(initial[k])};
     if (!can_take(initial[k], place, 1)) {
       carried.home = find_room(loop.results[k], place);
-      copy_elements(b_, buffer_of(initial[k])->view, carried.home->view, extents);
+      copy_to_change(initial[k], carried.home);
     }
     occupy(carried.home, loop.results[k]);
     carried.home->is_reserved = true;
     const View& view = carried.home->view;
     const int64_t count = constant_count(b_.function(), extents).value_or(INT64_MAX);
-    if (is_whole(b_, view, extents) && count >= kSmallestSwapped / byte_size(view.kind)) {
+    if (passes_.at(loop.origin)[Pass::DoubleBuffer] && is_whole(b_, view, extents) &&
+        count >= kSmallestSwapped / byte_size(view.kind)) {
       // Unless the body turns out to need it, this is dead code.
       carried.spare_pointer = allocate_tensor(b_, view.kind, extents);
       state.insert(state.end(), {view.pointer, carried.spare_pointer, b_.boolean(false)});
@@ -173,7 +174,7 @@ void Bufferiser::lower_loop(const Instr& instr, Place place) {
     View spare = carried.home->view;
     spare.pointer = carried.spare_pointer;
     b_.when(state[carried.slot + 2],
-            [&] { copy_elements(b_, spare, carried.home->view, spare.dims); });
+            [&] { copy_elements(b_, spare, carried.home->view, spare.dims, CopyCause::OddTurn); });
     b_.emit(Op::Release, {carried.spare_pointer}, {});
   }
 }

@@ -20,7 +20,7 @@ bool Bufferiser::can_replace(Place place, size_t item, const Buffer* buffer) {
   const Outline::Entry& entry = lifetimes_.outline()[place];
   const Value old = buffer->occupant;
   const Value result = entry.instr->results[item];
-  if (!passes_[Pass::ReuseBuffers] || !is_free(buffer, entry.end) ||
+  if (!passes_.at(entry.instr->origin)[Pass::ReuseBuffers] || !is_free(buffer, entry.end) ||
       source_.type(old) != source_.type(result) ||
       shape_of(source_, old) != shape_of(source_, result)) {
     return false;
@@ -188,12 +188,12 @@ void Bufferiser::lower_update(const Instr& instr, Place place) {
   Buffer* room = buffer_of(target);
   if (!can_take(target, place, 1)) {
     room = find_room(instr.result(), place);
-    copy_elements(b_, buffer_of(target)->view, room->view, shape(target));
+    copy_to_change(target, room);
   }
   occupy(room, instr.result());
   const View box = sub_view(b_, room->view, map(instr.operands, 2), instr.ints);
   if (is_tensor(value)) {
-    copy_elements(b_, buffer_of(value)->view, box, shape(value));
+    copy_elements(b_, buffer_of(value)->view, box, shape(value), CopyCause::IntoTarget);
   } else {
     store_element(b_, box, {}, map(value));
   }

@@ -65,6 +65,7 @@ class Bufferiser : public Rewriter {
   void occupy(Buffer* buffer, Value tensor);
   bool is_free(const Buffer* buffer, Place place) const;
   bool can_take(Value tensor, Place place, size_t uses_there) const;
+  void copy_to_change(Value tensor, const Buffer* room);
   void suggest(Value tensor, Place block_start, const std::vector<Buffer*>& buffers);
   Buffer* find_room(Value tensor, Place place);
   void walk(const Block& block, Place first);

@@ -19,11 +19,16 @@ Value offset_of(Builder& b, const View& view, const Values& indices) {
 }
 
 void copy_box(Builder& b, const View& from, const View& to, const Values& starts,
-              const Values& lengths, Values at = {}) {
-  if (at.size() == lengths.size()) return store_element(b, to, at, load_element(b, from, at));
+              const Values& lengths, CopyCause cause, Values at = {}) {
+  if (at.size() == lengths.size()) {
+    const Value element = load_element(b, from, at);
+    b.emit(Op::Store, {to.pointer, offset_of(b, to, at), element}, {}, 0,
+           {static_cast<int64_t>(cause)});
+    return;
+  }
   b.parallel(lengths[at.size()], [&](Value i) {
     at.push_back(b.add(starts[at.size()], i));
-    copy_box(b, from, to, starts, lengths, at);
+    copy_box(b, from, to, starts, lengths, cause, at);
     return Values();
   });
 }
@@ -65,8 +70,9 @@ Value first_element(Builder& b, const View& view) {
                 byte_size(view.kind));
 }
 
-void copy_elements(Builder& b, const View& from, const View& to, const Values& shape) {
-  copy_box(b, from, to, Values(shape.size(), b.index(0)), shape);
+void copy_elements(Builder& b, const View& from, const View& to, const Values& shape,
+                   CopyCause cause) {
+  copy_box(b, from, to, Values(shape.size(), b.index(0)), shape, cause);
 }
 
 void copy_around(Builder& b, const View& from, const View& to, const Values& shape,
@@ -75,10 +81,10 @@ void copy_around(Builder& b, const View& from, const View& to, const Values& sha
   Values extents = shape;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     extents[axis] = starts[axis];
-    copy_box(b, from, to, corner, extents);
+    copy_box(b, from, to, corner, extents, CopyCause::AroundUpdate);
     corner[axis] = b.add(starts[axis], lengths[axis]);
     extents[axis] = b.sub(shape[axis], corner[axis]);
-    copy_box(b, from, to, corner, extents);
+    copy_box(b, from, to, corner, extents, CopyCause::AroundUpdate);
     corner[axis] = starts[axis];
     extents[axis] = lengths[axis];
   }

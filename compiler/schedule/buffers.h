@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/builder.h"
+#include "schedule/remarks.h"
 
 namespace kera::ir {
 
@@ -26,7 +27,8 @@ void store_element(Builder& b, const View& view, const Values& indices, Value el
 /// For a view whose elements are contiguous.
 Value first_element(Builder& b, const View& view);
 
-void copy_elements(Builder& b, const View& from, const View& to, const Values& shape);
+void copy_elements(Builder& b, const View& from, const View& to, const Values& shape,
+                   CopyCause cause);
 /// Copies all of `shape` but the box with these starts and lengths.
 void copy_around(Builder& b, const View& from, const View& to, const Values& shape,
                  const Values& starts, const Values& lengths);

@@ -107,11 +107,12 @@ class EpilogueFuser : public Rewriter {
   using Rewriter::Rewriter;
 
   /// A nest that reads two products takes the later one.
-  bool plan() {
+  bool plan(PassSet passes) {
     const Outline outline(source_);
     for (auto place = static_cast<Place>(outline.size()); place-- > 0;) {
       const Instr* instr = outline[place].instr;
       if (instr == nullptr || instr->op != Op::MatMul) continue;
+      if (!passes.at(instr->origin)[Pass::Fuse]) continue;
       const std::optional<Epilogue> epilogue = find_epilogue(source_, outline, place);
       if (epilogue && epilogues_.emplace(epilogue->loops[0], *epilogue).second) {
         elements_.emplace(instr->result(), Value());
@@ -154,7 +155,7 @@ class EpilogueFuser : public Rewriter {
 
 bool fuse_epilogues(Function& function, std::vector<std::string>& data, PassSet passes) {
   EpilogueFuser fuser(function, data, passes.simplifications());
-  if (!fuser.plan()) return false;
+  if (!fuser.plan(passes)) return false;
   function = fuser.run();
   return true;
 }

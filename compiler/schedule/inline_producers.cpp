@@ -7,6 +7,7 @@
 #include "ir/walk.h"
 #include "schedule/fusion.h"
 #include "schedule/outline.h"
+#include "schedule/remarks.h"
 
 namespace kera::ir {
 namespace {
@@ -15,6 +16,8 @@ namespace {
 constexpr double kMostRowWork = 12;
 /// Storing an element and loading it again is worth about this many operations.
 constexpr double kMemoryWork = 6;
+/// A view that is gathered more often than this is cheaper to copy once.
+constexpr double kMostStridedReads = 4;
 constexpr double kMostCopiedInstrs = 400;
 /// How much dearer an element is when it is computed alone rather than in a vector.
 constexpr double kScalarPenalty = 8;
@@ -52,6 +55,7 @@ class Planner {
   bool any() const {
     return std::ranges::any_of(inlined_, [](const auto& demand) { return demand.has_value(); });
   }
+  const std::vector<std::pair<Value, Obstacle>>& obstacles() const { return obstacles_; }
 
  private:
   /// The loop inside `outer` that does nothing but make one of its items.
@@ -70,6 +74,14 @@ class Planner {
       const Type type = function_.type(operand);
       return (type == kIndex || type == kBool) && !is_element(operand);
     });
+  }
+
+  /// A load does this for nothing.
+  bool widens_integer(const Instr& instr) const {
+    if (instr.op != Op::Convert) return false;
+    const ScalarKind from = function_.type(instr.operands[0]).kind;
+    const ScalarKind to = function_.type(instr.result()).kind;
+    return is_integer(from) && to == ScalarKind::I32 && byte_size(from) < byte_size(to);
   }
 
   bool is_element(Value value) const {
@@ -93,7 +105,7 @@ class Planner {
       const Instr& instr = *outline_[at].instr;
       if (is_inner_loop(instr, place) && !instr.results.empty()) {
         if (!measure(at, nest)) return false;
-      } else if (!is_index_arithmetic(instr)) {
+      } else if (!is_index_arithmetic(instr) && !widens_integer(instr)) {
         own += estimated_work(function_, instr);
         // Updates go on to fill all of it, however few instructions they are.
         if (instr.op == Op::Undefined) own += elements_of(instr.result());
@@ -105,6 +117,19 @@ class Planner {
     nest.work += own;
     const auto is_tensor = [&](Value item) { return function_.type(item).is_tensor(); };
     return own <= kMostRowWork || std::ranges::none_of(loop.blocks[0].yields, is_tensor);
+  }
+
+  /// Whether neighbouring elements of a view lie in different rows of what it reads.
+  bool is_strided(const Nest& nest) const {
+    const Block& body = outline_[nest.loops.back()].instr->blocks[0];
+    const auto counts = [&](Value index) {
+      const Linear form = form_of(function_, index);
+      return std::ranges::count(form.terms, body.params[0], &Linear::Term::atom) != 0;
+    };
+    return contains(body, [&](const Instr& read) {
+      return read.op == Op::Read &&
+             std::any_of(read.operands.begin() + 1, read.operands.end() - 1, counts);
+    });
   }
 
   double elements_of(Value tensor) const {
@@ -212,29 +237,45 @@ class Planner {
       if (outline_[at].end > at + 1) nests.push_back(at);
     }
     for (const Place place : std::views::reverse(nests)) {
-      if (outline_[place].instr->op == Op::Parallel && !inlined_[place]) decide(place);
+      const Instr& instr = *outline_[place].instr;
+      if (instr.op == Op::Parallel && !inlined_[place] && !instr.results.empty()) {
+        if (const std::optional<Obstacle> obstacle = decide(place)) {
+          for (const Value result : instr.results) obstacles_.emplace_back(result, *obstacle);
+        }
+      }
       decide_within(place + 1, outline_[place].end);
     }
   }
 
-  void decide(Place place) {
+  std::optional<Obstacle> decide(Place place) {
     const Instr& loop = *outline_[place].instr;
     const std::optional<Demand> demand = demand_on(place);
     depth_ = facts_of(function_, loop.blocks[0].params[0]).depth;
     Nest nest;
-    if (!demand || loop.results.empty() || has_effect(loop) || !measure(place, nest)) return;
-    if (demand->feeds_product && nest.has_temporaries) return;
+    const auto is_tensor = [&](Value result) { return function_.type(result).is_tensor(); };
+    if (!std::ranges::all_of(loop.results, is_tensor)) return Obstacle::SharesReduction;
+    if (!demand) return Obstacle::NeededWhole;
+    if (has_effect(loop)) return Obstacle::CanTrap;
+    if (!measure(place, nest)) return Obstacle::HeavyRows;
+    if (demand->feeds_product && nest.has_temporaries) return Obstacle::TooRichForProduct;
     const bool is_view = nest.work <= 1;
-    if (!passes_[is_view ? Pass::VirtualTensors : Pass::Fuse]) return;
+    if (!passes_.at(loop.origin)[is_view ? Pass::VirtualTensors : Pass::Fuse]) {
+      return is_view ? Obstacle::VirtualTensorsOff : Obstacle::FuseOff;
+    }
     if (!is_view) {
       const double size = outline_[place].end - place;
       const double repeats = is_movable(loop) ? demand->repeats : demand->stuck_repeats;
-      if ((repeats - 1) * nest.work > kMemoryWork) return;
-      if ((demand->copies - 1) * size > kMostCopiedInstrs) return;
+      if ((repeats - 1) * nest.work > kMemoryWork) return Obstacle::ReadOften;
+      if ((demand->copies - 1) * size > kMostCopiedInstrs) return Obstacle::TooMuchCode;
     }
-    if (outlives_an_input(place, demand->last_read)) return;
+    if (is_view && !demand->feeds_product && demand->repeats > kMostStridedReads &&
+        is_strided(nest)) {
+      return Obstacle::ReadOften;
+    }
+    if (outlives_an_input(place, demand->last_read)) return Obstacle::InputUpdated;
     for (const Place inner : nest.loops) inlined_[inner] = Demand{1, 1, 1};
     inlined_[place] = demand;
+    return std::nullopt;
   }
 
   const Function& function_;
@@ -243,6 +284,7 @@ class Planner {
   /// Of the body of the loop being decided.
   uint32_t depth_ = 0;
   std::vector<std::optional<Demand>> inlined_;
+  std::vector<std::pair<Value, Obstacle>> obstacles_;
 };
 
 class Inliner : public Rewriter {
@@ -274,6 +316,13 @@ class Inliner : public Rewriter {
 };
 
 }  // namespace
+
+std::unordered_map<Value, Obstacle> obstacles_to_inlining(const Function& function,
+                                                          PassSet passes) {
+  const Outline outline(function);
+  const Planner plan(function, outline, passes);
+  return {plan.obstacles().begin(), plan.obstacles().end()};
+}
 
 bool inline_producers(Function& function, std::vector<std::string>& data, PassSet passes) {
   const Outline outline(function);

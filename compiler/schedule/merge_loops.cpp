@@ -46,7 +46,8 @@ bool overlap(const ValueSet& a, const ValueSet& b) {
 
 class Merger {
  public:
-  explicit Merger(Function& function) : function_(function), aliases_(function.values.size()) {}
+  Merger(Function& function, PassSet passes)
+      : function_(function), passes_(passes), aliases_(function.values.size()) {}
 
   bool changed() const { return changed_; }
 
@@ -99,6 +100,7 @@ class Merger {
       if (earlier.instr.op != Op::Parallel) continue;
       if (++candidates > kMostCandidates) return;
       if (earlier.instr.operands[0] != later.instr.operands[0]) continue;
+      if (!passes_.at(earlier.instr.origin)[Pass::Fuse]) continue;
       const bool feeds = has_any(later.used, earlier.instr.results);
       if (!is_worthwhile(earlier, later, feeds)) continue;
       std::vector<size_t> dependents;
@@ -212,14 +214,15 @@ class Merger {
   }
 
   Function& function_;
+  PassSet passes_;
   Values aliases_;
   bool changed_ = false;
 };
 
 }  // namespace
 
-bool merge_loops(Function& function) {
-  Merger merger(function);
+bool merge_loops(Function& function, PassSet passes) {
+  Merger merger(function, passes);
   merger.merge_within(function.body);
   return merger.changed();
 }

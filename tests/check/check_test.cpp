@@ -64,6 +64,7 @@ class Checked : CheckerHost, BuiltinLibrary, Host {
     path += ".kera";
     return files.contains(path) ? &files[path] : &parse(path, read_file(path));
   }
+  std::vector<std::string> pass_names() const override { return {"fuse", "virtual-tensors"}; }
   std::variant<Value, ConstantFailure> evaluate(RegionId function) override {
     ++evaluations;
     Outcome outcome = interpret(module, *this, {function}, *this);

@@ -215,7 +215,11 @@ void attributes(Parser& p) {
     p.bump();
     p.expect(Kind::LeftBracket);
     name(p, "an attribute, such as `pass`");
-    if (p.at(Kind::LeftParen)) list(p, Kind::LeftParen, [&] { word(p, "a name"); });
+    const auto hyphenated_name = [&] {
+      word(p, "a name");
+      while (p.eat(Kind::Minus)) word(p, "the rest of the name");
+    };
+    if (p.at(Kind::LeftParen)) list(p, Kind::LeftParen, hyphenated_name);
     p.expect(Kind::RightBracket);
     p.finish(marker, Kind::Attribute);
   }

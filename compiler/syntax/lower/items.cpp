@@ -96,7 +96,20 @@ void Lowering::item_part(Element part, ast::Item& item) {
 }
 
 ast::Attribute Lowering::lower_attribute(Element node) {
-  std::vector<ast::Name> arguments = names_in(node);
+  std::vector<ast::Name> arguments;
+  bool continues = false;
+  for (const Element child : node) {
+    if (child.kind() == Kind::Minus) continues = !arguments.empty();
+    if (child.kind() != Kind::Identifier) continue;
+    const ast::Name part = name_of(child);
+    if (continues) {
+      arguments.back().text += "-" + part.text;
+      arguments.back().span.end = part.span.end;
+    } else {
+      arguments.push_back(part);
+    }
+    continues = false;
+  }
   if (!arguments.empty()) arguments.erase(arguments.begin());
   return {first_name(node), std::move(arguments), span_of(node)};
 }

@@ -1,0 +1,18 @@
+// Restates the products that the tiles would serve badly as products that they serve well.
+#pragma once
+
+#include "kernel/lowering.h"
+
+namespace kera::ir {
+
+/// Copies a left operand that lies across memory, and shares a long k among threads.
+bool prepare_products(Function& function, Data& data, const KernelOptions& options);
+
+/// Turns products of bytes or 16-bit integers, summed in i32, into products of whole words. Such a
+/// MatMul has its step, DotBytes or DotHalves, in `ints`, which only `tile_products` reads.
+bool pack_narrow_products(Function& function, Data& data, const KernelOptions& options);
+
+/// A product's k is cut into blocks of this length, each one chain.
+inline constexpr int64_t kChainLength = 256;
+
+}  // namespace kera::ir

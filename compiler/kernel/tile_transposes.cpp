@@ -1,0 +1,165 @@
+// A nest that reads a matrix down its columns goes a tile at a time. The tile is read along its
+// rows, transposed in registers and left in the frame, so that every access is contiguous.
+#include "ir/rewriter.h"
+#include "ir/walk.h"
+#include "kernel/divergence.h"
+#include "kernel/lowering.h"
+#include "kernel/nests.h"
+#include "kernel/transpose.h"
+
+namespace kera::ir {
+namespace {
+
+constexpr int64_t kTile = 64;
+constexpr size_t kMostTransposed = 4;
+
+struct Transposition {
+  const Instr* inner = nullptr;
+  std::vector<const Instr*> loads;
+};
+
+/// Whether `index` can be worked out from the nest's indices by pure instructions alone.
+bool is_affine(const Function& function, Value index, const Instr& outer) {
+  const Facts& known = facts_of(function, index);
+  if (known.depth < facts_of(function, outer.blocks[0].params[0]).depth) return true;
+  if (known.origin == Facts::Origin::LoopIndex) return true;
+  return known.origin == Facts::Origin::Pure && std::ranges::all_of(known.operands, [&](Value v) {
+           return is_affine(function, v, outer);
+         });
+}
+
+std::optional<Transposition> find_transposition(const Function& function, const Instr& outer) {
+  const std::vector<const Instr*> nest = perfect_nest(outer);
+  if (nest.size() != 2 || !is_innermost(*nest[1])) return std::nullopt;
+  const Block& rows = outer.blocks[0];
+  const Block& body = nest[1]->blocks[0];
+  const uint32_t depth = facts_of(function, rows.params[0]).depth;
+  for (const Instr* loop : nest) {
+    if (estimated_trips(function, loop->operands[0]) < 16 ||
+        facts_of(function, loop->operands[0]).depth >= depth) {
+      return std::nullopt;
+    }
+  }
+  const Divergence down(rows, rows.params);
+  const Divergence along(body, body.params);
+  Transposition found{nest[1]};
+  for (const Instr& instr : body.body) {
+    // A load after a check may rely on it.
+    if (!is_pure(instr) && instr.op != Op::Load) break;
+    if (instr.op == Op::Load && facts_of(function, instr.operands[0]).depth < depth &&
+        classify(function, instr, body.params[0], along) == Access::Scattered &&
+        classify(function, instr, rows.params[0], down) == Access::Contiguous &&
+        is_affine(function, instr.operands[1], outer)) {
+      found.loads.push_back(&instr);
+    }
+  }
+  if (found.loads.empty() || found.loads.size() > kMostTransposed) return std::nullopt;
+  return found;
+}
+
+class TransposeTiler : public Rewriter {
+ public:
+  TransposeTiler(const Function& function, Data& data, const KernelOptions& options)
+      : Rewriter(function, data, options.passes.simplifications()), target_(options.target) {
+    for_each_instr(function.body, [&](const Instr& loop) {
+      if (loop.op != Op::Parallel || !options.passes.at(loop.origin)[Pass::Vectorise]) return;
+      if (auto found = find_transposition(function, loop)) nests_[&loop] = std::move(*found);
+    });
+  }
+
+  bool found_any() const { return !nests_.empty(); }
+
+ private:
+  struct Tile {
+    Value first_row;
+    Value rows;
+    Value first_column;
+    Value columns;
+  };
+
+  void visit(const Instr& instr) override {
+    if (const auto staged = staged_.find(&instr); staged != staged_.end()) {
+      return bind(instr.result(), b_.load(source_.type(instr.result()), staged->second, place_));
+    }
+    const auto found = nests_.find(&instr);
+    if (found == nests_.end()) return copy(instr);
+    const Value rows = map(instr.operands[0]);
+    const Value columns = map(found->second.inner->operands[0]);
+    const Value across = b_.div_up(columns, kTile);
+    const auto task = [&](Value number) {
+      const Value row = b_.mul(b_.apply(Op::Div, {number, across}), kTile);
+      const Value column = b_.mul(b_.apply(Op::Rem, {number, across}), kTile);
+      run_tile(instr, found->second,
+               {row, extent_from(row, rows), column, extent_from(column, columns)});
+      return Values();
+    };
+    b_.parallel(b_.mul(b_.div_up(rows, kTile), across), task, {}, Schedule::Tiles);
+  }
+
+  Value extent_from(Value first, Value end) { return b_.min(b_.sub(end, first), b_.index(kTile)); }
+
+  void enter(const Block& block, Value index) {
+    bind(block.params[0], index);
+    for (const Instr& instr : block.body) {
+      if (is_pure(instr) && is_affine(source_, instr.result(), *outer_)) rewrite(instr);
+    }
+  }
+
+  void stage(const Transposition& nest, const Instr& load, const Tile& tile, Value slot) {
+    const Type element = source_.type(load.result());
+    const int width = square_width(target_, element.kind);
+    b_.each(b_.index(0), tile.columns, width, [&](Value column) {
+      b_.each(b_.index(0), tile.rows, width, [&](Value row) {
+        enter(outer_->blocks[0], b_.add(tile.first_row, row));
+        const Value mask =
+            b_.pure(Op::LaneMask, Type::of(ScalarKind::Bool, width), {b_.sub(tile.rows, row)});
+        Values square;
+        for (int lane = 0; lane < width; ++lane) {
+          const Value own = b_.min(b_.add(column, lane), b_.add(tile.columns, -1));
+          enter(nest.inner->blocks[0], b_.add(tile.first_column, own));
+          square.push_back(b_.load(element.with_lanes(width), map(load.operands[0]),
+                                   map(load.operands[1]), mask));
+        }
+        transpose_square(b_, square);
+        for (int lane = 0; lane < width; ++lane) {
+          b_.store(slot, b_.add(b_.mul(b_.add(row, lane), kTile), column), square[lane]);
+        }
+      });
+    });
+  }
+
+  void run_tile(const Instr& outer, const Transposition& nest, const Tile& tile) {
+    outer_ = &outer;
+    for (const Instr* load : nest.loads) {
+      const Value slot =
+          b_.stack_slot(kTile * kTile * byte_size(source_.type(load->result()).kind));
+      stage(nest, *load, tile, slot);
+      staged_[load] = slot;
+    }
+    b_.each(b_.index(0), tile.rows, 1, [&](Value row) {
+      enter(outer.blocks[0], b_.add(tile.first_row, row));
+      b_.parallel(tile.columns, [&](Value column) {
+        place_ = b_.add(b_.mul(row, kTile), column);
+        return instantiate(nest.inner->blocks[0], {b_.add(tile.first_column, column)});
+      });
+    });
+  }
+
+  TargetInfo target_;
+  std::unordered_map<const Instr*, Transposition> nests_;
+  /// Of the nest being rebuilt: the frame slot of each load, and the element's place in them.
+  const Instr* outer_ = nullptr;
+  std::unordered_map<const Instr*, Value> staged_;
+  Value place_;
+};
+
+}  // namespace
+
+bool tile_transposes(Function& function, Data& data, const KernelOptions& options) {
+  TransposeTiler tiler(function, data, options);
+  if (!tiler.found_any()) return false;
+  function = tiler.run();
+  return true;
+}
+
+}  // namespace kera::ir
