@@ -6,6 +6,7 @@ option(KERA_BUILD_TESTS "Build the tests" ON)
 include(cmake/toolchain.cmake)
 include(cmake/layers.cmake)
 include(cmake/stdlib.cmake)
+include(cmake/compiler_build.cmake)
 
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(fmt REQUIRED)
@@ -39,6 +40,7 @@ kera_layer(backends/x86 USES machine TEST_USES runtime)
 kera_layer(runtime USES check kernel keg interp x86 Threads::Threads
            PRIVATE nlohmann_json::nlohmann_json)
 kera_embed_stdlib(runtime)
+kera_name_compiler_build(runtime)
 
 include(cli/cli.cmake)
 if(KERA_BUILD_TESTS)

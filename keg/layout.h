@@ -21,6 +21,7 @@ inline constexpr std::string_view kNodes = "NODE";
 inline constexpr std::string_view kRegions = "REGN";
 inline constexpr std::string_view kExports = "EXPT";
 inline constexpr std::string_view kPositions = "posn";
+inline constexpr std::string_view kPassRequests = "pass";
 inline constexpr std::string_view kOptimised = "optg";
 
 /// Why bytes are not a .keg that this build can load.

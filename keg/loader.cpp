@@ -104,6 +104,7 @@ class Loader {
     nodes_.require_all_used(keg::kNodes);
     regions_.require_all_used(keg::kRegions);
     if (auto in = find(keg::kPositions)) read_positions(*in);
+    if (auto in = find(keg::kPassRequests)) read_pass_requests(*in);
     if (auto in = find(keg::kOptimised)) read_optimised(*in);
     if (const auto problem = validate(keg_.module)) throw Malformed("invalid graph: " + *problem);
     check_fingerprints();
@@ -307,6 +308,16 @@ class Loader {
     if (validation::is_name(name)) return name;
     std::ranges::replace_if(name, [](char c) { return c < ' ' || c > '~'; }, '?');
     return name;
+  }
+
+  void read_pass_requests(Cursor& in) {
+    for (size_t left = in.count(); left > 0; --left) {
+      keg_.module.pass_requests.push_back({regions_.read(in),
+                                           std::string(in.text()),
+                                           {in.number32(), in.number32()},
+                                           {in.number32(), in.number32()}});
+    }
+    in.finish();
   }
 
   void read_optimised(Cursor& in) {

@@ -2,6 +2,7 @@
 // hashes and text, and records are numbered as a walk from the exports finishes them.
 #include <algorithm>
 #include <array>
+#include <set>
 #include <unordered_map>
 
 #include "graph/encoding.h"
@@ -59,6 +60,8 @@ class Writer {
                                        {keg::kAttributes, stored[2]}, {keg::kNodes, stored[3]},
                                        {keg::kRegions, stored[4]},    {keg::kExports, exports},
                                        {keg::kPositions, stored[5]}};
+    const std::optional<std::string> requests = pass_requests_section();
+    if (requests) sections.push_back({keg::kPassRequests, *requests});
     std::string record;
     if (optimised) {
       append_text(record, optimised->compiler_build);
@@ -151,6 +154,26 @@ class Writer {
       nodes.add(with_position(std::move(record), *position));
     }
     return files.bytes() + exports.bytes() + nodes.bytes();
+  }
+
+  /// Nothing if the exports reach no function that has one.
+  std::optional<std::string> pass_requests_section() const {
+    std::set<std::string> records;
+    for (const PassRequest& request : module_.pass_requests) {
+      if (!is_added(request.function)) continue;
+      std::string record;
+      append_number(record, region_indices_.at(request.function));
+      append_text(record, request.pass);
+      for (const auto& [line, column] : {request.begin, request.end}) {
+        append_number(record, line);
+        append_number(record, column);
+      }
+      records.insert(std::move(record));
+    }
+    if (records.empty()) return std::nullopt;
+    Table table;
+    for (const std::string& record : records) table.add(record);
+    return table.bytes();
   }
 
   const Module& module_;

@@ -26,11 +26,13 @@ PassSet chosen_passes(const CompileOptions& options) {
     const size_t equals = choice.find('=');
     const Pass pass = known_pass(choice.substr(0, equals));
     const std::string_view mode = equals == std::string_view::npos ? "" : choice.substr(equals + 1);
-    if (mode != "default" && mode != "on" && mode != "off") {
-      throw UserError(ExitStatus::BadInput,
-                      fmt::format("--pass takes NAME=default, on or off, not '{}'", choice));
+    if (mode != "default" && mode != "on" && mode != "off" && mode != "explicit") {
+      throw UserError(
+          ExitStatus::BadInput,
+          fmt::format("--pass takes NAME=default, on, off or explicit, not '{}'", choice));
     }
     passes.set(pass, mode == "default" ? of_level[pass] : mode == "on");
+    if (mode == "explicit") passes.set_explicit(pass);
   }
   return passes;
 }

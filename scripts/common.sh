@@ -76,4 +76,12 @@ configure() {
   fi
 }
 
+# python_environment FOLDER REQUIREMENTS: installs them there, so that nothing of the system changes.
+python_environment() {
+  cmp -s "$2" "$1/requirements.txt" && return 0
+  python3 -m venv --clear "$1"
+  "$1/bin/pip" install -q --disable-pip-version-check -r "$2"
+  cp "$2" "$1/requirements.txt"
+}
+
 build() { cmake --build build --parallel "$(nproc)" "$@" >&2; }

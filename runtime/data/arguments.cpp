@@ -55,12 +55,7 @@ class Binder {
 
   Invocation bind() {
     check_count();
-    for (const std::string& word : words_.sizes) {
-      in_context("--size " + word, [&] { read_size_option(word); });
-    }
-    for (const std::string& word : words_.types) {
-      in_context("--type " + word, [&] { read_type_option(word); });
-    }
+    read_options();
     for_each_argument([&](size_t i, TypeId type) {
       sources_.push_back(open(i, type));
       sources_[i]->suggest_types(type, [&](TypeHint hint) { consider(hint, i); });
@@ -82,6 +77,15 @@ class Binder {
     return invocation;
   }
 
+  Invocation bind_generics(int64_t unknown) {
+    read_options();
+    Invocation invocation{.function = entry_.function, .type_arguments = choose_types()};
+    for (uint32_t size = 0; size < signature_.size_count; ++size) {
+      invocation.sizes.push_back(sizes_.value(size).value_or(unknown));
+    }
+    return invocation;
+  }
+
  private:
   /// What is known of a type parameter.
   struct Choice {
@@ -98,6 +102,15 @@ class Binder {
       const std::string file = is_data_file(word) ? fmt::format(" ({})", word) : "";
       in_context(fmt::format("argument `{}`{}", entry_.parameter_names[i], file),
                  [&] { action(i, type); });
+    }
+  }
+
+  void read_options() {
+    for (const std::string& word : words_.sizes) {
+      in_context("--size " + word, [&] { read_size_option(word); });
+    }
+    for (const std::string& word : words_.types) {
+      in_context("--type " + word, [&] { read_type_option(word); });
     }
   }
 
@@ -236,6 +249,11 @@ class Binder {
 
 Invocation bind_arguments(Module& module, const Export& entry, const ArgumentWords& words) {
   return Binder(module, entry, words).bind();
+}
+
+Invocation bind_generics(Module& module, const Export& entry, const ArgumentWords& words,
+                         int64_t unknown) {
+  return Binder(module, entry, words).bind_generics(unknown);
 }
 
 }  // namespace kera

@@ -21,4 +21,8 @@ struct ArgumentWords {
 /// Throws UserError (BadInput), naming the parameter and the cause.
 Invocation bind_arguments(Module& module, const Export& entry, const ArgumentWords& words);
 
+/// A call without its arguments, from `--size` and `--type` alone. A size not given is `unknown`.
+Invocation bind_generics(Module& module, const Export& entry, const ArgumentWords& words,
+                         int64_t unknown);
+
 }  // namespace kera

@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "graph/validate.h"
 #include "interp/interpreter.h"
-#include "keg/keg.h"
+#include "opt/passes.h"
 #include "syntax/names.h"
 
 namespace kera {
@@ -24,7 +24,11 @@ Program::Program(const std::string& path) : Program(path, read_file(path, kMaxSo
 
 Program::Program(const std::string& path, std::string bytes) : path_(path) {
   const bool is_source = !is_keg(bytes) && !path.ends_with(".keg");
-  if (!is_source) module_ = read_keg(bytes, path).module;
+  if (!is_source) {
+    Keg keg = read_keg(bytes, path);
+    module_ = std::move(keg.module);
+    optimised_ = std::move(keg.optimised);
+  }
   CheckerHost& host = *this;
   checker_.emplace(module_, sources_, diagnostics_, host);
   if (!is_source) return;
@@ -70,6 +74,12 @@ RegionId Program::find(std::string_view file, std::string_view function) {
 
 const ParsedModule* Program::load(const ParsedModule& importer, const ast::Item& import) {
   return loader_.imported(importer, import);
+}
+
+std::vector<std::string> Program::pass_names() const {
+  std::vector<std::string> names;
+  for (const PassInfo& info : all_passes()) names.emplace_back(info.word);
+  return names;
 }
 
 std::variant<Value, ConstantFailure> Program::evaluate(RegionId function) {

@@ -10,6 +10,7 @@
 #include "check/check.h"
 #include "graph/execution.h"
 #include "graph/module.h"
+#include "keg/keg.h"
 #include "runtime/driver/module_loader.h"
 
 namespace kera {
@@ -35,6 +36,9 @@ class Program : private BuiltinLibrary, private CheckerHost {
   /// Throws UserError, listing the exports, if none has that name.
   const Export& entry(std::string_view name) const;
 
+  /// Only a .keg has one.
+  const std::optional<OptimisedGraph>& optimised() const { return optimised_; }
+
   /// With the path by which the user would open the file.
   Position locate(Position position) const;
 
@@ -42,12 +46,14 @@ class Program : private BuiltinLibrary, private CheckerHost {
   RegionId find(std::string_view file, std::string_view function) override;
   const ParsedModule* load(const ParsedModule& importer, const ast::Item& import) override;
   std::variant<Value, ConstantFailure> evaluate(RegionId function) override;
+  std::vector<std::string> pass_names() const override;
 
   std::string path_;
   SourceMap sources_;
   Diagnostics diagnostics_;
   ModuleLoader loader_{sources_, diagnostics_};
   Module module_;
+  std::optional<OptimisedGraph> optimised_;
   /// Made once `module_` is in place.
   std::optional<Checker> checker_;
   std::map<std::string, RegionId> builtins_;

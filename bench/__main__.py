@@ -1,0 +1,36 @@
+"""The benchmarks. scripts/bench builds Kera, installs the peers and runs this."""
+
+import argparse
+import os
+from pathlib import Path
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    peers = commands.add_parser("compare", help="beside JAX, NumPy and C")
+    peers.add_argument("entries", nargs="*", help="only the cases that run these functions")
+    peers.add_argument("--chart", type=Path, help="writes the ratios as SVG")
+    commands.add_parser("decoder", help="a decoder layer with and without virtual tensors")
+    commands.add_parser("scaling", help="compile time of long programs")
+    options = parser.parse_args()
+
+    # OpenBLAS must choose its own kernels, and reads this as NumPy loads.
+    os.environ.pop("OPENBLAS_CORETYPE", None)
+    os.environ.pop("OPENBLAS_L2_SIZE", None)
+    if options.command == "compare":
+        from bench.compare import compare
+
+        compare(options.entries, options.chart)
+    elif options.command == "decoder":
+        from bench.decoder import decoder
+
+        decoder()
+    else:
+        from bench.scaling import scaling
+
+        scaling()
+
+
+if __name__ == "__main__":
+    main()
