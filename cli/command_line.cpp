@@ -58,6 +58,12 @@ int integer_between(const std::string& word, int lowest, int highest, std::strin
   return value;
 }
 
+int64_t memory_limit(const std::string& word) {
+  if (const std::optional<int64_t> bytes = parse_memory_size(word)) return *bytes;
+  throw UserError(ExitStatus::BadInput,
+                  fmt::format("--memory-limit takes a size such as 64M or 1.5GiB, not '{}'", word));
+}
+
 class Reader {
  public:
   Reader(const Command& command, Options& options)
@@ -160,6 +166,15 @@ class Reader {
     add("--threads", "N", "default: the cores this process may use", [&](const std::string& word) {
       compile.threads = integer_between(word, 1, kMostThreads, "--threads");
     })->take_last();
+    add("--memory-effort", "0..3",
+        "effort spent on needing less memory; default 0, or 3 with a limit",
+        [&](const std::string& word) {
+          compile.memory_effort = integer_between(word, 0, kMostMemoryEffort, "--memory-effort");
+        })
+        ->take_last();
+    add("--memory-limit", "SIZE", "the most for temporaries and results, such as 64M or 1.5GiB",
+        [&](const std::string& word) { compile.memory_limit = memory_limit(word); })
+        ->take_last();
     add("--pass", "NAME=MODE", "one pass: default, on, off or explicit", [&](std::string choice) {
       compile.passes.push_back(std::move(choice));
       chosen_passes(compile);  // Refuses a wrong word, whatever the target.

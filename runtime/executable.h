@@ -2,9 +2,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "base/memory_size.h"
 #include "graph/execution.h"
 
 namespace kera {
@@ -19,6 +21,14 @@ struct CompileOptions {
   std::vector<std::string> print_after;
   /// Each is `NAME=MODE` and overrides the level for one pass. The last for a name counts.
   std::vector<std::string> passes;
+  std::optional<int> memory_effort;
+  /// On `Outcome::peak_bytes`.
+  int64_t memory_limit = kNoMemoryLimit;
+
+  /// By default, whatever it takes to fit a limit, and nothing without one.
+  int chosen_memory_effort() const {
+    return memory_effort.value_or(memory_limit == kNoMemoryLimit ? 0 : kMostMemoryEffort);
+  }
 };
 
 class Executable {

@@ -17,10 +17,20 @@ Pass known_pass(std::string_view word) {
                   fmt::format("there is no pass '{}'; the passes are {}", word, known));
 }
 
+PassSet default_passes(const CompileOptions& options) {
+  PassSet passes = PassSet::of_level(options.level);
+  if (options.chosen_memory_effort() == 0 && options.memory_limit == kNoMemoryLimit) return passes;
+  // Planning memory needs sizes, and starts from the savings that cost no speed.
+  for (const Pass pass : {Pass::Specialise, Pass::Ranges, Pass::Fuse, Pass::ReuseBuffers}) {
+    passes.set(pass, true);
+  }
+  return passes;
+}
+
 }  // namespace
 
 PassSet chosen_passes(const CompileOptions& options) {
-  const PassSet of_level = PassSet::of_level(options.level);
+  const PassSet of_level = default_passes(options);
   PassSet passes = of_level;
   for (const std::string_view choice : options.passes) {
     const size_t equals = choice.find('=');

@@ -18,21 +18,23 @@ using x86::Isa;
 
 class Interpreted final : public Executable {
  public:
-  Interpreted(Module& module, BuiltinLibrary& builtins) : module_(module), builtins_(builtins) {}
+  Interpreted(Module& module, BuiltinLibrary& builtins, int64_t memory_limit)
+      : module_(module), builtins_(builtins), memory_limit_(memory_limit) {}
 
   Outcome call(const Invocation& invocation, Host& host) override {
-    return interpret(module_, builtins_, invocation, host);
+    return interpret(module_, builtins_, invocation, host, memory_limit_);
   }
 
  private:
   Module& module_;
   BuiltinLibrary& builtins_;
+  int64_t memory_limit_;
 };
 
 std::unique_ptr<Executable> compile_interp(Module& module, BuiltinLibrary& builtins,
                                            const Invocation& /*invocation*/,
-                                           const CompileOptions& /*options*/) {
-  return std::make_unique<Interpreted>(module, builtins);
+                                           const CompileOptions& options) {
+  return std::make_unique<Interpreted>(module, builtins, options.memory_limit);
 }
 
 Obstacle runs_anywhere() { return std::nullopt; }

@@ -38,9 +38,10 @@ std::vector<Value> call(interp::Machine& machine, const Graph& graph,
 }  // namespace
 
 Outcome interpret(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
-                  Host& host) {
+                  Host& host, int64_t memory_limit) {
   const DefaultFloatMode mode;
   interp::Machine machine(module, builtins, host);
+  machine.heap().limit = memory_limit;
   Outcome outcome;
   try {
     outcome.results = call(machine, module.graph, invocation);
@@ -50,6 +51,7 @@ Outcome interpret(Module& module, BuiltinLibrary& builtins, const Invocation& in
     throw UserError(ExitStatus::MachineFailure, "out of memory");
   }
   outcome.peak_bytes = machine.heap().peak_bytes;
+  outcome.allocations = machine.heap().allocations;
   return outcome;
 }
 

@@ -33,7 +33,7 @@ struct Closure {
 class Machine {
  public:
   Machine(Module& module, BuiltinLibrary& builtins, Host& host);
-  const Heap& heap() const { return heap_; }
+  Heap& heap() { return heap_; }
 
  private:
   friend class Frame;

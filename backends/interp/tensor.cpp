@@ -13,9 +13,10 @@ namespace kera::interp {
 struct Tensor::Buffer {
   explicit Buffer(Heap& owner) : heap(owner) {}
   Buffer(Heap& owner, ScalarKind kind, int64_t count)
-      : heap(owner),
-        memory(allocate_scalars(kind, count)),
-        size(static_cast<size_t>(count) * byte_size(kind)) {
+      : heap(owner), size(static_cast<size_t>(std::min(count, INT64_MAX / 8)) * byte_size(kind)) {
+    require_room(static_cast<int64_t>(size), static_cast<int64_t>(heap.live_bytes), heap.limit);
+    memory = allocate_scalars(kind, count);
+    ++heap.allocations;
     heap.live_bytes += size;
     heap.peak_bytes = std::max(heap.peak_bytes, heap.live_bytes);
   }

@@ -7,6 +7,7 @@
 #include <list>
 #include <memory>
 
+#include "base/memory_size.h"
 #include "graph/value.h"
 
 namespace kera::interp {
@@ -15,6 +16,8 @@ namespace kera::interp {
 struct Heap {
   uint64_t live_bytes = 0;
   uint64_t peak_bytes = 0;
+  uint64_t allocations = 0;
+  int64_t limit = kNoMemoryLimit;
 };
 
 /// Row-major scalars: a contiguous stretch of a buffer that other tensors may view too.

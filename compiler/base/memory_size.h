@@ -9,6 +9,7 @@
 namespace kera {
 
 inline constexpr int64_t kNoMemoryLimit = INT64_MAX;
+inline constexpr int kMostMemoryEffort = 3;
 
 /// Bytes, or a decimal number with a unit in either case: K, M, G and T, alone or before `iB`, are
 /// powers of 1024, and before `B` powers of 1000. Nothing unless it is from 1 byte to below 2^62.

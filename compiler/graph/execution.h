@@ -58,6 +58,8 @@ struct Outcome {
   std::optional<Trap> trap;
   /// Temporaries and results, not arguments.
   uint64_t peak_bytes = 0;
+  /// How many blocks the run asked its heap for.
+  uint64_t allocations = 0;
 };
 
 /// Serves a program's effects.

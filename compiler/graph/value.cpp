@@ -40,7 +40,8 @@ std::shared_ptr<std::byte> allocate_large(size_t size) {
   size_t space = mapped;
   std::align(kHugePage, padded, start, space);
 #ifdef MADV_HUGEPAGE
-  madvise(start, padded, MADV_HUGEPAGE);  // Only advice: small pages work too.
+  // Only advice: small pages work too. The tail has them, as a huge one would be mostly waste.
+  madvise(start, size - size % kHugePage, MADV_HUGEPAGE);
 #endif
   return {static_cast<std::byte*>(start), [=](std::byte*) { munmap(mapping, mapped); }};
 }

@@ -1,6 +1,7 @@
 // The passes between buffers and a back end. Each rebuilds one function.
 #pragma once
 
+#include "base/memory_size.h"
 #include "ir/builder.h"
 #include "ir/target.h"
 #include "opt/passes.h"
@@ -12,6 +13,8 @@ struct KernelOptions {
   PassSet passes;
   TargetInfo target;
   int threads = 1;
+  int memory_effort = 0;
+  int64_t memory_limit = kNoMemoryLimit;
 };
 
 using Data = std::vector<std::string>;

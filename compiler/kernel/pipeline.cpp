@@ -4,11 +4,13 @@
 #include "ir/verify.h"
 #include "ir/walk.h"
 #include "kernel/abi.h"
+#include "kernel/fit_memory.h"
 #include "kernel/prepare_products.h"
 #include "opt/dead_code.h"
 #include "opt/pass_scopes.h"
 #include "schedule/bufferise.h"
 #include "schedule/fusion.h"
+#include "schedule/hoist_allocations.h"
 
 namespace kera {
 namespace ir {
@@ -28,9 +30,24 @@ class Pipeline {
     stage("fuse", [&](Function& f) { fuse(f); });
   }
 
-  void run() {
+  MemoryPlan run_to_kernels() {
+    if (options_.memory_effort > 0) {
+      options_.threads = fit_memory(program_, options_, [&](Program trial, int threads) {
+        KernelOptions options = options_;
+        options.threads = threads;
+        return Pipeline(trial, options, {}).run_from_fusion();
+      });
+    }
+    if (observe_) observe_("fit-memory", program_);
+    MemoryPlan plan = run_from_fusion();
+    apply_abi(program_, options_);
+    finish_stage("abi");
+    return plan;
+  }
+
+ private:
+  MemoryPlan run_from_fusion() {
     const PassSet passes = options_.passes;
-    run_to_fusion();
     stage("bufferise", [&](Function& f) {
       f = bufferise(f, data_, passes);
       remove_dead_code(f);
@@ -48,11 +65,13 @@ class Pipeline {
     }
     rebuild("vectorise", Op::Parallel, vectorise);
     try_stage("unroll", unroll);
-    apply_abi(program_, options_);
-    finish_stage("abi");
+    if (passes[Pass::ReuseBuffers]) {
+      hoist_allocations(program_, passes.simplifications(), options_.threads);
+    }
+    finish_stage("hoist");
+    return plan_memory(program_, options_.threads);
   }
 
- private:
   void stage(std::string_view name, const std::function<void(Function&)>& pass) {
     for (Function& function : program_.functions) {
       pass(function);
@@ -108,31 +127,34 @@ class Pipeline {
 
   Program& program_;
   Data& data_;
-  const KernelOptions& options_;
+  KernelOptions options_;
   const StageObserver& observe_;
 };
 
-Lowered lower(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
-              KernelOptions options, const StageObserver& observe, void (Pipeline::*stages)()) {
-  Lowered lowered = specialise(module, builtins, invocation, options.passes);
+Kernels lower(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
+              KernelOptions options, const StageObserver& observe, bool stops_at_fusion) {
+  Kernels lowered{specialise(module, builtins, invocation, options.passes)};
   const PassScopes scopes(module, invocation.function, lowered.sites, options.passes);
   options.passes = scopes.passes();
   Pipeline pipeline(lowered.program, options, observe);
-  (pipeline.*stages)();
+  pipeline.run_to_fusion();
+  if (stops_at_fusion) return lowered;
+  lowered.memory = pipeline.run_to_kernels();
+  require_fit(lowered.memory, options, module, lowered.sites);
   return lowered;
 }
 
 }  // namespace
 }  // namespace ir
 
-Lowered lower_to_kernels(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
+Kernels lower_to_kernels(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
                          const ir::KernelOptions& options, const StageObserver& observe) {
-  return ir::lower(module, builtins, invocation, options, observe, &ir::Pipeline::run);
+  return ir::lower(module, builtins, invocation, options, observe, false);
 }
 
 Lowered lower_to_fusion(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
                         PassSet passes) {
-  return ir::lower(module, builtins, invocation, {passes}, {}, &ir::Pipeline::run_to_fusion);
+  return ir::lower(module, builtins, invocation, {passes}, {}, true);
 }
 
 }  // namespace kera

@@ -7,6 +7,7 @@
 
 #include "kernel/lowering.h"
 #include "opt/specialise.h"
+#include "schedule/memory_plan.h"
 
 namespace kera {
 
@@ -14,13 +15,19 @@ namespace kera {
 using StageObserver = std::function<void(std::string_view stage, const ir::Program& program)>;
 
 inline constexpr auto kStageNames = std::to_array<std::string_view>(
-    {"specialise", "simplify", "fuse", "bufferise", "parallelise", "shape-loops",
+    {"specialise", "simplify", "fuse", "fit-memory", "bufferise", "parallelise", "shape-loops",
      "prepare-products", "tile-stencils", "tile-transposes", "pack-narrow", "tile-products",
-     "distribute", "vectorise", "unroll", "abi"});
+     "distribute", "vectorise", "unroll", "hoist", "abi"});
+
+struct Kernels : Lowered {
+  /// With the number of threads to run on, which a memory limit may have lowered.
+  ir::MemoryPlan memory;
+};
 
 /// The program's functions follow kernel/abi.h. The entry reads a word for each input, and writes
 /// for each leaf of its results the scalar, or an allocated pointer and the extents.
-Lowered lower_to_kernels(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
+/// Throws UserError if the program cannot fit the memory limit.
+Kernels lower_to_kernels(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
                          const ir::KernelOptions& options, const StageObserver& observe = {});
 
 /// Stops after the stage "fuse", the last that is the same for every target.

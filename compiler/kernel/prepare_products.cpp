@@ -3,6 +3,7 @@
 #include "ir/rewriter.h"
 #include "ir/walk.h"
 #include "kernel/divergence.h"
+#include "opt/tensor_builder.h"
 
 namespace kera::ir {
 namespace {

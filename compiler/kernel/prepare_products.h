@@ -12,7 +12,4 @@ bool prepare_products(Function& function, Data& data, const KernelOptions& optio
 /// MatMul has its step, DotBytes or DotHalves, in `ints`, which only `tile_products` reads.
 bool pack_narrow_products(Function& function, Data& data, const KernelOptions& options);
 
-/// A product's k is cut into blocks of this length, each one chain.
-inline constexpr int64_t kChainLength = 256;
-
 }  // namespace kera::ir

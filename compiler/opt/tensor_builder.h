@@ -5,6 +5,9 @@
 
 namespace kera::ir {
 
+/// A product's k is cut into blocks of this length, each one chain.
+inline constexpr int64_t kChainLength = 256;
+
 class TensorBuilder {
  public:
   using Items = std::function<Values(const Values& indices)>;

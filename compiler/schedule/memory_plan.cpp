@@ -108,4 +108,11 @@ MemoryPlan plan_memory(const Program& program, int threads) {
   return plan;
 }
 
+std::vector<int64_t> heap_peaks(const Program& program, int threads) {
+  Planner heap(program, Op::Allocate);
+  std::vector<int64_t> peaks(program.functions.size());
+  for (int64_t k = 0; k < std::ssize(peaks); ++k) peaks[k] = heap.peak_of(k, threads).bytes;
+  return peaks;
+}
+
 }  // namespace kera::ir

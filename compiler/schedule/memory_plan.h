@@ -50,4 +50,7 @@ struct MemoryPlan {
 /// `program` has buffers and no ABI yet. Panels, tasks and lanes count once their passes have run.
 MemoryPlan plan_memory(const Program& program, int threads);
 
+/// For each function, the most that it and its callees hold on the heap at once.
+std::vector<int64_t> heap_peaks(const Program& program, int threads);
+
 }  // namespace kera::ir

@@ -18,10 +18,24 @@ constexpr int64_t kPage = 4096;
 
 }  // namespace
 
+/// Frees the oldest spare blocks until at most `most` bytes are left, and gives how many are.
+int64_t Heap::trim_spare(int64_t most) {
+  const std::scoped_lock lock(mutex_);
+  int64_t spare = 0;
+  for (const Block& block : spare_) spare += block.capacity;
+  while (!spare_.empty() && spare > most) {
+    spare -= spare_.front().capacity;
+    spare_.erase(spare_.begin());
+  }
+  return spare;
+}
+
 Heap::Block Heap::obtain(int64_t bytes) {
+  const bool is_limited = meter_->limit != kNoMemoryLimit;
   {
     const std::scoped_lock lock(mutex_);
     const auto fits = [&](const Block& block) {
+      if (is_limited && block.capacity - bytes > kSmall) return false;
       return block.capacity >= bytes && block.capacity / 2 <= std::max(bytes, kPage);
     };
     const auto found = std::find_if(spare_.rbegin(), spare_.rend(), fits);
@@ -30,13 +44,12 @@ Heap::Block Heap::obtain(int64_t bytes) {
       spare_.erase(std::next(found).base());
       return block;
     }
-    // Spare blocks of the wrong sizes must not add up to more than the run itself has needed.
-    int64_t spare = 0;
-    for (const Block& block : spare_) spare += block.capacity;
-    while (!spare_.empty() && spare > std::max<int64_t>(meter_->peak, bytes) + kSmall) {
-      spare -= spare_.front().capacity;
-      spare_.erase(spare_.begin());
-    }
+  }
+  // Spare blocks of the wrong sizes must not add up to more than the run itself has needed.
+  trim_spare(std::max<int64_t>(meter_->peak, std::min(bytes, INT64_MAX - kSmall)) + kSmall);
+  if (is_limited) {
+    int64_t room = meter_->limit - meter_->live - bytes;
+    for (Heap* heap : meter_->heaps) room -= heap->trim_spare(room);
   }
   const bool is_small = bytes <= kSmall;
   const auto capacity = is_small ? static_cast<int64_t>(std::bit_ceil(uint64_t(bytes))) : bytes;
@@ -48,9 +61,12 @@ Heap::Block Heap::obtain(int64_t bytes) {
 }
 
 std::byte* Heap::allocate(int64_t bytes) {
+  require_room(bytes, meter_->live.load(std::memory_order_relaxed), meter_->limit);
+  ++allocations_;
   Block& block = live_.emplace_back(obtain(bytes));
   block.used = bytes;
   const int64_t live = meter_->live.fetch_add(bytes, std::memory_order_relaxed) + bytes;
+  require_room(bytes, live - bytes, meter_->limit);  // Another thread may have taken the room.
   int64_t peak = meter_->peak.load(std::memory_order_relaxed);
   while (live > peak && !meter_->peak.compare_exchange_weak(peak, live)) continue;
   return block.start;

@@ -19,15 +19,20 @@ constexpr std::string_view kListing = "asm";
 
 class NativeExecutable : public Executable {
  public:
-  NativeExecutable(const Module& module, Lowered lowered, const machine::Image& image, int threads)
-      : lowered_(std::move(lowered)), code_(image), runner_(module, lowered_, threads) {}
+  NativeExecutable(const Module& module, Kernels lowered, const machine::Image& image,
+                   int64_t memory_limit)
+      : lowered_(std::move(lowered)),
+        code_(image),
+        runner_(module, lowered_, lowered_.memory.threads) {
+    runner_.set_memory(lowered_.memory.stack_bytes, memory_limit);
+  }
 
   Outcome call(const Invocation& invocation, Host& host) override {
     return runner_.call(code_.entry<Runner::Function>(), invocation, host);
   }
 
  private:
-  Lowered lowered_;
+  Kernels lowered_;
   jit::MappedCode code_;
   Runner runner_;
 };
@@ -59,13 +64,15 @@ std::unique_ptr<Executable> compile_native(Module& module, BuiltinLibrary& built
   const DefaultFloatMode float_mode;
   const int threads = options.threads > 0 ? options.threads : available_cores();
   const x86::Processor processor = jit::host_processor(isa);
-  const ir::KernelOptions kernel{chosen_passes(options), x86::target_info(processor), threads};
-  Lowered lowered = lower_to_kernels(module, builtins, invocation, kernel, observe);
+  const ir::KernelOptions kernel{chosen_passes(options), x86::target_info(processor), threads,
+                                 options.chosen_memory_effort(), options.memory_limit};
+  Kernels lowered = lower_to_kernels(module, builtins, invocation, kernel, observe);
   const machine::Image image =
       x86::compile(lowered.program, processor, {.listing = prints(kListing)});
   if (prints(kListing)) fmt::print(stderr, "{}", image.listing);
   lowered.program = {};
-  return std::make_unique<NativeExecutable>(module, std::move(lowered), image, threads);
+  return std::make_unique<NativeExecutable>(module, std::move(lowered), image,
+                                            options.memory_limit);
 }
 
 }  // namespace kera

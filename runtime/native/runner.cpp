@@ -158,7 +158,7 @@ Outcome Runner::call(Function* entry, const Invocation& invocation, Host& host) 
   const std::vector<Word> inputs = input_words(invocation);
   std::vector<Word> outputs(output_words_);
   host_ = &host;
-  meter_.peak = 0;
+  meter_.peak = meter_.live.load();
   const int64_t status =
       entry(contexts_.data(), inputs.data(), reinterpret_cast<Word>(outputs.data()));
 
@@ -167,7 +167,10 @@ Outcome Runner::call(Function* entry, const Invocation& invocation, Host& host) 
   for (const TypeId type : lowered_.result_types) {
     if (status == 0) outcome.results.push_back(read_value(type, next, true));
   }
-  for (const std::shared_ptr<Heap>& heap : heaps_) heap->release_all();
+  for (const std::shared_ptr<Heap>& heap : heaps_) {
+    heap->release_all();
+    outcome.allocations += heap->take_count();
+  }
   const std::exception_ptr error = std::exchange(error_, nullptr);
   if (error && !outcome.trap) std::rethrow_exception(error);
   return outcome;

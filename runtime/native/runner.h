@@ -20,6 +20,11 @@ class Runner {
 
   /// `module` and `lowered` must outlive it.
   Runner(const Module& module, const Lowered& lowered, int threads);
+  /// `stack_bytes` count as in use throughout each call.
+  void set_memory(int64_t stack_bytes, int64_t limit) {
+    meter_.live = stack_bytes;
+    meter_.limit = limit;
+  }
   Outcome call(Function* entry, const Invocation& invocation, Host& host);
 
  private:

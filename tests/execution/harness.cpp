@@ -31,7 +31,8 @@ std::vector<Variation> variations_of(const Target& target) {
   const std::string name(target.name);
   // The interpreter has neither levels nor threads.
   if (name == "interp") return {{{name}}, {{name}, true}};
-  return {{{name, 0, 1}}, {{name, 0, 3}}, {{name, 2, 1}}, {{name, 2, 3}}, {{name, 2, 3}, true}};
+  const CompileOptions frugal{.target = name, .threads = 3, .memory_effort = kMostMemoryEffort};
+  return {{{name, 0, 1}}, {{name, 0, 3}}, {{name, 2, 1}}, {{name, 2, 3}}, {frugal, true}};
 }
 
 struct Observed {
