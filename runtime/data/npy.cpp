@@ -1,5 +1,7 @@
 #include "runtime/data/npy.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -194,6 +196,16 @@ void for_each_run(const NpyColumn& column, const Array& array, const Move& move)
   }
 }
 
+/// Copies, and gives the system back each whole, aligned stretch of `from` once that is done.
+void move_bytes(char* from, std::byte* to, size_t size) {
+  constexpr size_t kStretch = 256 << 10;
+  for (size_t done = 0, step = 0; done < size; done += step) {
+    step = std::min(size - done, kStretch - reinterpret_cast<uintptr_t>(from + done) % kStretch);
+    std::memcpy(to + done, from + done, step);
+    if (step == kStretch) madvise(from + done, step, MADV_DONTNEED);
+  }
+}
+
 struct Layout {
   std::vector<NpyColumn> columns;
   size_t data_start = 0;
@@ -234,10 +246,10 @@ std::vector<NpyColumn> read_npy_header(std::string_view file) {
   return std::move(layout.columns);
 }
 
-void read_npy_column(std::string_view file, const NpyColumn& column, Array& array) {
+void read_npy_column(std::string& file, const NpyColumn& column, Array& array) {
   const int64_t size = byte_size(array.kind());
   for_each_run(column, array, [&](int64_t byte, int64_t element, int64_t count) {
-    std::memcpy(array.data() + (element * size), &file[byte], count * size);
+    move_bytes(&file[byte], array.data() + (element * size), count * size);
   });
   if (array.kind() == ScalarKind::Bool) {
     for (int64_t i = 0; i < array.count(); ++i) array.set(i, array.get(i) != 0 ? 1 : 0);

@@ -27,8 +27,9 @@ struct NpyColumn {
 
 /// Throws UserError unless the header is well formed and the data is all there.
 std::vector<NpyColumn> read_npy_header(std::string_view file);
-/// `array` has the column's kind and shape.
-void read_npy_column(std::string_view file, const NpyColumn& column, Array& array);
+/// `array` has the column's kind and shape. Long runs of the column are erased from `file` as they
+/// are read, so that a large argument is never in memory twice.
+void read_npy_column(std::string& file, const NpyColumn& column, Array& array);
 
 struct NpyLeaf {
   /// As `NpyColumn::path`. A tuple's members are `f0`, `f1`, as NumPy names them.

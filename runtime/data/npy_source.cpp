@@ -86,7 +86,8 @@ class NpySource : public Source {
 
   const TypeTable& types_;
   std::string name_;
-  std::string bytes_;
+  /// Filling a large tensor uses them up.
+  mutable std::string bytes_;
   std::vector<NpyColumn> columns_;
 };
 
