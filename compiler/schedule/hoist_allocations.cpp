@@ -78,9 +78,10 @@ class Hoister : public Rewriter {
 
   bool is_constant(size_t k) const { return source_[list_[k].instr->operands[0]].is_constant; }
 
-  /// A size that is not constant is taken to be large.
+  /// Where the size is not constant, a tensor is taken to be large and working space small.
   int64_t weight(const Instr& allocate) const {
     if (source_[allocate.operands[0]].is_constant) return describe_buffer(source_, allocate).bytes;
+    if (allocate.ints.empty()) return allocate.imm;
     const double guess = estimated_trips(source_, allocate.operands[0]) * kPage;
     return static_cast<int64_t>(std::min(guess, 0x1p48)) * allocate.imm;
   }

@@ -1,6 +1,6 @@
 // List scheduling within each block. Whatever frees as much as it makes runs as soon as it can;
-// the rest runs depth first, when something needs it. Nothing moves above an effect, so checks
-// still guard what they did.
+// the rest runs depth first, when something needs it. Effects keep their order, and nothing that
+// a check may guard moves above it.
 #include <algorithm>
 #include <queue>
 #include <unordered_map>
@@ -12,6 +12,16 @@
 
 namespace kera::ir {
 namespace {
+
+/// Whether it is pure, or a nest of constant extents around pure work.
+bool needs_no_guard(const Function& function, const Instr& instr) {
+  if (instr.op != Op::Parallel && instr.op != Op::MatMul) return is_pure(instr);
+  return constant_count(function, instr.operands).has_value() &&
+         std::ranges::all_of(instr.blocks, [&](const Block& block) {
+           return std::ranges::all_of(
+               block.body, [&](const Instr& inner) { return needs_no_guard(function, inner); });
+         });
+}
 
 class BlockScheduler {
  public:
@@ -59,7 +69,7 @@ class BlockScheduler {
       std::ranges::for_each(shape_of(function_, result), need);
       makers_[result] = k;
     }
-    if (last_effect_) needs.push_back(*last_effect_);
+    if (last_effect_ && !needs_no_guard(function_, instr)) needs.push_back(*last_effect_);
     if (has_effect(instr) || instr.op == Op::Repeat) last_effect_ = k;
     std::ranges::sort(needs);
     needs.erase(std::ranges::unique(needs).begin(), needs.end());

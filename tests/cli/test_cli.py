@@ -165,6 +165,13 @@ class Run(Case):
         with open("/dev/full", "w") as full:
             self.assertIn("standard output", self.call("main", status=6, stdout=full).stderr)
 
+    def test_the_memory_limit(self) -> None:
+        self.call("pair", "100", "--memory-limit", "1.5KiB")
+        refused = self.call("pair", "999", "--memory-limit", "1.5KiB", status=6)
+        self.assertIn("--memory-limit is 1.5 KiB", refused.stderr)
+        self.assertIn("64M", self.call("main", "--memory-limit", "plenty", status=2).stderr)
+        self.assertIn("--memory-effort", self.call("main", "--memory-effort", "4", status=2).stderr)
+
     def test_bench(self) -> None:
         report = self.document("bench", "p.kera", "--target", "interp", "--entry", "pair", "100")
         self.assertGreater(report["compile_ms"], 0)
