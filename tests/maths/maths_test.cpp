@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
@@ -15,6 +16,7 @@ namespace kera::maths {
 namespace {
 
 constexpr std::array kKinds = {ScalarKind::F32, ScalarKind::F64};
+constexpr size_t kHardSamples = 40;
 
 std::vector<CompileOptions> every_target() {
   std::vector<CompileOptions> all;
@@ -48,7 +50,7 @@ class Elementary : public testing::TestWithParam<size_t> {
 
 TEST_P(Elementary, MatchesMpfr) {
   for (const ScalarKind kind : kKinds) {
-    const Cases cases = mixed_cases(function(), kind, 500, 40);
+    const Cases cases = mixed_cases(function(), kind, 500, kHardSamples);
     for (const CompileOptions& options : every_target()) {
       expect_clean(check_builtin(cases, options), kind, options);
       if (function().has_fast) {
@@ -66,6 +68,16 @@ TEST_P(Elementary, FallbackMatchesMpfr) {
       expect_clean(check_fallback(options.target == "interp" ? few : many, options), kind, options);
     }
   }
+}
+
+TEST_P(Elementary, HardSamplesAreNearMidpoints) {
+  const auto is_within_a_millionth_of_an_ulp = [](Arguments at) {
+    Real result(0, 53 + 20);
+    function().evaluate(result, at);
+    return mpfr_min_prec(result.get()) == 54;
+  };
+  const Samples samples = hard_samples(function(), ScalarKind::F64, kHardSamples);
+  EXPECT_GT(std::ranges::count_if(samples, is_within_a_millionth_of_an_ulp), 0);
 }
 
 TEST_P(Elementary, EstimateIsWithinItsBound) {

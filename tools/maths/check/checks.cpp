@@ -116,8 +116,10 @@ Findings check_fast(const Cases& cases, const CompileOptions& options) {
 }
 
 Findings check_fallback(const Cases& cases, const CompileOptions& options) {
+  // Under a branch it is compiled out of line, as it is in the builtin.
+  const std::string call = call_of("tested.exact", cases.function);
   const Formula formula{.imports = import_of(cases.function),
-                        .body = call_of("tested.exact", cases.function)};
+                        .body = fmt::format("if is_nan(x) {{ x }} else {{ {} }}", call)};
   return compare(inner_cases(cases), formula, options, no_tolerance);
 }
 

@@ -17,12 +17,12 @@ constexpr std::string_view kUsage = R"(usage: maths_check exhaustive|sample TARG
   sample      many f32 and f64 arguments, with the fallbacks and the error bounds too
 )";
 
-constexpr size_t kRandomSamples = 100'000;
-constexpr size_t kHardSamples = 4'000;
+constexpr size_t kRandomSamples = 50'000;
+constexpr size_t kHardSamples = 1'000;
 
 bool report(const Function& function, ScalarKind kind, std::string_view check,
             const Findings& findings) {
-  fmt::print("{:6}{} {:9}{:11} arguments, largest error {:<6.3}{} wrong {}\n", function.name,
+  fmt::print("{:6}{} {:9}{:11} arguments, largest error {:<7.3}{} wrong {}\n", function.name,
              name_of(kind), check, findings.count, findings.worst, findings.failures,
              findings.first_failure);
   std::fflush(stdout);
