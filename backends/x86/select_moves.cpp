@@ -165,6 +165,8 @@ void Selector::select_interleave(const Node& node, VReg result) {
   const int variant = size_class(type.lane_bytes());
   const Ref a = node.in[0];
   const Ref b = node.in[1];
+  if (node.op == Op::AlternateBlocks)
+    return emit(make(Form::Shuff32x4, size, result, {a, b}, node.imm == 0 ? 0x88 : 0xDD));
   if (node.op == Op::Interleave && size > 16) {
     std::string indices(size, '\0');
     for (int lane = 0; lane < type.lanes; ++lane) {

@@ -129,6 +129,7 @@ void Selector::select(Ref ref) {
     case Op::Extract: return select_extract(found, result);
     case Op::Concat: return select_concat(found, result);
     case Op::Interleave:
+    case Op::AlternateBlocks:
     case Op::InterleaveBlocks: return select_interleave(found, result);
     case Op::Convert:
     case Op::ConvertOrLowest: return select_conversion(found, result);

@@ -177,6 +177,7 @@ bool supports(const Query& query, Processor processor) {
     case Op::Canonical: return isa == Isa::Avx512 && type.is_real() && !type.is_scalar();
     case Op::DotHalves:
     case Op::DotBytes: return processor.has_vnni;
+    case Op::AlternateBlocks:
     case Op::InterleaveBlocks:
     case Op::AnyLane:
     case Op::MaskBits:

@@ -241,6 +241,38 @@ TEST_F(Execution, StridedAccessesStayWithinTheirLanes) {
   }
 }
 
+/// Rounds of perfect shuffles: as many as a lane's number has bits transpose the square.
+ir::Program shuffled_square(Type type, int rounds) {
+  KernelWriter out;
+  const int side = type.lanes;
+  Values rows;
+  for (int64_t i = 0; i < side; ++i)
+    rows.push_back(out.op(Op::Load, type, {out.memory(), out.index(i * side)}));
+  rows[1] = out.op(Op::Not, {rows[1]});
+  for (int round = 0; round < rounds; ++round) {
+    const Values last = rows;
+    for (int i = 0; i < side; ++i)
+      rows[i] = out.op(Op::Interleave, type, {last[i / 2], last[(i + side) / 2]}, i % 2);
+  }
+  for (int64_t i = 0; i < side; ++i)
+    out.effect(Op::Store, {out.memory(), out.index(i * side), rows[i]});
+  return {{out.finish(out.index(0))}};
+}
+
+TEST_F(Execution, Transposes) {
+  Random random(5);
+  const std::vector<uint8_t> initial = random_bytes(8192, random);
+  for (const ScalarKind kind : {U8, I16, I32, I64}) {
+    for (int bits = 1; bits <= 5; ++bits) {
+      for (const int rounds : {bits - 1, bits, bits + 1}) {
+        EXPECT_EQ(compare_with_meaning(shuffled_square(Type::of(kind, 1 << bits), rounds), initial),
+                  "")
+            << kera::name_of(kind) << ", " << bits << " bits, " << rounds << " rounds";
+      }
+    }
+  }
+}
+
 TEST_F(Execution, IntegerDotProducts) {
   Random random(3);
   std::vector<uint8_t> initial = random_bytes(1024, random);

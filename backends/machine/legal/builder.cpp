@@ -106,8 +106,12 @@ Term Builder::extract(Term vector, int first, int lanes) {
     case Op::Load:
       // A second load is cheaper than a shuffle.
       if (!node.in[kMask] && node.block == block_ && vector.ref.index > last_effect_ && lanes > 1) {
-        return load(type,
-                    {term(node.in[kBase]), term(node.in[kIndex]), node.scale, node.imm + offset});
+        Ref& part = loaded_parts_[{vector.ref.index, first, lanes}];
+        if (!part)
+          part = load(type,
+                      {term(node.in[kBase]), term(node.in[kIndex]), node.scale, node.imm + offset})
+                     .ref;
+        return term(part);
       }
       break;
     default: break;

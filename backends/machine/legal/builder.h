@@ -7,7 +7,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -133,6 +135,8 @@ class Builder {
   std::unordered_map<std::string, int64_t> table_indices_;
   /// A load with a greater index than this can be repeated.
   uint32_t last_effect_ = 0;
+  /// By the whole load, the first lane and the number of lanes.
+  std::map<std::tuple<uint32_t, int, int>, Ref> loaded_parts_;
   int64_t frame_top_ = 0;
 };
 

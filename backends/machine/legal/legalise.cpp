@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "machine/legal/mask_widths.h"
 #include "machine/legal/rules.h"
+#include "machine/legal/transposes.h"
 
 namespace kera::machine::low {
 namespace {
@@ -205,7 +206,7 @@ class Translation {
       case ir::Op::AnyLane: return a.type().is_scalar() ? a : any_lane(a);
       case ir::Op::DotHalves: return apply(Op::DotHalves, a, operand(instr, 1), operand(instr, 2));
       case ir::Op::DotBytes: return apply(Op::DotBytes, a, operand(instr, 1), operand(instr, 2));
-      case ir::Op::Interleave: return interleave(a, operand(instr, 1), imm);
+      case ir::Op::Interleave: return transposes_.interleave(a, operand(instr, 1), imm);
       default: internal_error("a tensor operation reached a back end");
     }
   }
@@ -214,6 +215,7 @@ class Translation {
   Builder builder_;
   std::vector<uint8_t> mask_widths_;
   Terms terms_;
+  TransposeFinder transposes_;
   /// For a vector that is Iota times a constant, that constant; otherwise 0.
   std::vector<int32_t> strides_;
 };
