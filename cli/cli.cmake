@@ -6,6 +6,10 @@ add_executable(kera ${cli_sources})
 kera_include_root(cli cli_root)
 target_include_directories(kera PRIVATE ${cli_root})
 target_link_libraries(kera PRIVATE runtime CLI11::CLI11)
+# The compiler makes many small vectors; on a long program this allocator halves its time. Only the
+# program uses it, so a host that links the libraries keeps its own.
+find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)
+target_link_libraries(kera PRIVATE -Wl,--push-state,--no-as-needed ${MIMALLOC_LIBRARY} -Wl,--pop-state)
 # Optimising CLI11 takes the compiler far longer than it would ever save.
 set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/command_line.cpp PROPERTIES
                             COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS KERA_VERSION="${PROJECT_VERSION}")

@@ -118,12 +118,14 @@ Value Builder::parameter_like(const Function& other, Value model) {
 
 Value Builder::constant(Type type, Bits bits) {
   bits = canonical_bits(type.kind, truncate_bits(type.kind, bits));
-  Value& slot = interned_[hash_of(Op::Return, type, {}, bits)];
+  const uint64_t key = hash_of(Op::Return, type, {}, bits);
+  Value slot = interned_.find(key);
   if (slot && function_[slot].is_constant && function_[slot].type == type &&
       function_[slot].bits == bits) {
     return slot;
   }
   slot = define(type, 0);
+  interned_.set(key, slot);
   function_.values[slot.index] = {type, true, bits};
   const Wide number = is_signed(type.kind) ? Wide{integer_value(type.kind, bits)} : Wide{bits};
   function_.facts[slot.index].range = {number, number};
@@ -131,12 +133,12 @@ Value Builder::constant(Type type, Bits bits) {
 }
 
 Value Builder::find(uint64_t key, Op op, Type type, const Values& operands, int64_t imm) const {
-  const auto found = interned_.find(key);
-  if (found == interned_.end() || !is_visible(found->second)) return {};
-  const Facts& known = facts(found->second);
-  const bool same = known.is(op) && known.imm == imm && known.operands == operands &&
-                    this->type(found->second) == type;
-  return same ? found->second : Value();
+  const Value found = interned_.find(key);
+  if (!found || !is_visible(found)) return {};
+  const Facts& known = facts(found);
+  const bool same =
+      known.is(op) && known.imm == imm && known.operands == operands && this->type(found) == type;
+  return same ? found : Value();
 }
 
 Value Builder::intern(Op op, Type type, Values operands, int64_t imm, bool movable) {
@@ -159,7 +161,7 @@ Value Builder::intern(Op op, Type type, Values operands, int64_t imm, bool movab
   known.imm = imm;
   known.range = range;
   scopes_[depth].block.body.push_back({op, std::move(operands), {value}, {}, imm, {}, origin_});
-  interned_[key] = value;
+  interned_.set(key, value);
   return value;
 }
 

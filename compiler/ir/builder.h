@@ -11,6 +11,7 @@
 
 #include "ir/facts.h"
 #include "ir/ir.h"
+#include "ir/value_table.h"
 
 namespace kera::ir {
 
@@ -44,6 +45,10 @@ class Builder {
   /// `data` is the program's; tables are read from it and added to it.
   Builder(std::string name, std::vector<std::string>& data, Simplifications enabled = {});
   Function finish(Values yields);
+  void reserve(size_t values) {
+    function_.values.reserve(values);
+    function_.facts.reserve(values);
+  }
 
   const Function& function() const { return function_; }
   Type type(Value value) const { return function_.type(value); }
@@ -183,7 +188,7 @@ class Builder {
   int64_t origin_ = kNoOrigin;
   uint32_t scope_count_ = 0;
   /// By a hash of the defining instruction; a collision only loses an entry.
-  std::unordered_map<uint64_t, Value> interned_;
+  ValueTable interned_;
   /// The depth and id of the block in which a condition was checked.
   std::unordered_map<Value, std::pair<size_t, uint32_t>> checked_;
 };

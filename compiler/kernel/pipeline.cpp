@@ -88,13 +88,16 @@ class Pipeline {
   /// Skips the functions that have nothing for the pass to work on.
   void rebuild(std::string_view name, Op subject,
                Function (*pass)(const Function&, Data&, const KernelOptions&)) {
-    stage(name, [&](Function& function) {
+    try_stage(name, [=](Function& function, Data& data, const KernelOptions& options) {
       const auto is_subject = [&](const Instr& i) { return i.op == subject || i.op == Op::MatMul; };
-      if (contains(function.body, is_subject)) function = pass(function, data_, options_);
+      if (!contains(function.body, is_subject)) return false;
+      function = pass(function, data, options);
+      return true;
     });
   }
 
-  void try_stage(std::string_view name, bool (*pass)(Function&, Data&, const KernelOptions&)) {
+  void try_stage(std::string_view name,
+                 const std::function<bool(Function&, Data&, const KernelOptions&)>& pass) {
     bool changed = false;
     for (Function& function : program_.functions) {
       if (!pass(function, data_, options_)) continue;

@@ -16,6 +16,8 @@ struct Epilogue {
   MatMulAxes axes = MatMulAxes::Both;
   /// Outermost first.
   std::vector<const Instr*> loops;
+  /// The nest's rows are the product's columns, so the operands change places.
+  bool is_transposed = false;
 };
 
 bool makes_tensor(const Function& function, const Instr& instr) {
@@ -59,7 +61,8 @@ bool reads_in_place(const Function& function, const Instr& read, const Epilogue&
   const Values& shape = shape_of(function, read.operands[0]);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (constant_of(function, shape[axis]) == 1) continue;
-    const Instr& loop = axis + 1 == shape.size() ? *epilogue.loops.back() : *epilogue.loops[0];
+    const bool is_inner = (axis + 1 == shape.size()) != epilogue.is_transposed;
+    const Instr& loop = is_inner ? *epilogue.loops.back() : *epilogue.loops[0];
     if (read.operands[axis + 1] != loop.blocks[0].params[0]) return false;
   }
   return true;
@@ -89,11 +92,15 @@ std::optional<Epilogue> find_epilogue(const Function& function, const Outline& o
   }
   Epilogue epilogue{&product, {}, plain_nest(function, *outline[consumer].instr)};
   if (epilogue.loops.empty()) return std::nullopt;
-  const std::optional<MatMulAxes> axes =
-      matching_axes(function, product, shape_of(function, epilogue.loops[0]->result()));
   const auto is_in_place = [&](Place use) {
     return outline[use].instr != nullptr && reads_in_place(function, *outline[use].instr, epilogue);
   };
+  Values shape = shape_of(function, epilogue.loops[0]->result());
+  if (shape.size() == 2 && !std::ranges::all_of(uses, is_in_place)) {
+    epilogue.is_transposed = true;
+    std::swap(shape[0], shape[1]);
+  }
+  const std::optional<MatMulAxes> axes = matching_axes(function, product, shape);
   if (!axes || !std::ranges::all_of(uses, is_in_place) ||
       blocks_sinking(function, outline, place, consumer)) {
     return std::nullopt;
@@ -132,7 +139,8 @@ class EpilogueFuser : public Rewriter {
     const Epilogue& epilogue = found->second;
     const Instr& product = *epilogue.product;
     const auto finish = [&](Value i, Value j, Value total) {
-      elements_[product.result()] = instantiate(product.blocks[2], {i, j, total})[0];
+      const Values own = epilogue.is_transposed ? Values{j, i, total} : Values{i, j, total};
+      elements_[product.result()] = instantiate(product.blocks[2], own)[0];
       const Values at = kept_axes(epilogue.axes, i, j);
       for (size_t axis = 0; axis < at.size(); ++axis) {
         const Block& body = epilogue.loops[axis]->blocks[0];
@@ -143,7 +151,15 @@ class EpilogueFuser : public Rewriter {
       }
       return map(epilogue.loops.back()->blocks[0].yields);
     };
-    bind(instr.results, copy_matmul(product, finish, epilogue.axes));
+    if (!epilogue.is_transposed)
+      return bind(instr.results, copy_matmul(product, finish, epilogue.axes));
+    const auto swapped = [&](size_t operand) {
+      return [&, operand](Value a, Value b) {
+        return instantiate(product.blocks[operand], {b, a})[0];
+      };
+    };
+    const Values sizes = map(product.operands);
+    bind(instr.results, b_.matmul(sizes[1], sizes[0], sizes[2], swapped(1), swapped(0), finish));
   }
 
   std::unordered_map<const Instr*, Epilogue> epilogues_;
