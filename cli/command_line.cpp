@@ -149,6 +149,10 @@ class Reader {
     if ((takes & Explain) != 0) {
       add_text("--explain", "CODE", "describe an error code", options_.explain);
     }
+    if ((takes & Pictures) != 0) {
+      app_.add_flag("--dot", options_.dot, "print the graph for Graphviz");
+      app_.add_flag("--html", options_.html, "print a page with the graph and the source");
+    }
     if ((takes & Filter) != 0) {
       add_text("--filter", "TEXT", "only tests whose name contains it", options_.filter);
     }

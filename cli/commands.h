@@ -29,6 +29,8 @@ struct Options {
   std::string filter;
   bool digest = false;
   bool json = false;
+  bool dot = false;
+  bool html = false;
 
   std::string entry_name() const { return entry.value_or("main"); }
 };
@@ -46,6 +48,7 @@ enum Takes : uint16_t {
   Expect = 1 << 8,
   Explain = 1 << 9,
   Filter = 1 << 10,
+  Pictures = 1 << 14,
 };
 
 struct Command {
@@ -63,6 +66,7 @@ const Command* parse_command_line(std::span<const std::string> words, Options& o
 
 ExitStatus run(const Options& options);
 ExitStatus bench(const Options& options);
+ExitStatus explain_kernels(const Options& options);
 ExitStatus check(const Options& options);
 ExitStatus build(const Options& options);
 ExitStatus fingerprint(const Options& options);

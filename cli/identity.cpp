@@ -7,6 +7,7 @@
 #include "cli/report.h"
 #include "graph/fingerprint.h"
 #include "keg/keg.h"
+#include "runtime/explain/record.h"
 #include "runtime/targets.h"
 
 namespace kera::cli {
@@ -54,6 +55,11 @@ ExitStatus verify(const Options& options) {
   Program program(options.file);
   if (!is_accepted(program, options)) return ExitStatus::Rejected;
   require_expected(program, options);
+  const explain::RecordState record = explain::check_record(program);
+  if (record == explain::RecordState::Differs) {
+    throw UserError(ExitStatus::Rejected,
+                    fmt::format("{}: {}", options.file, describe(program, record)));
+  }
 
   const Module& module = program.module();
   const std::string of_module = kera::fingerprint(module).hex();
@@ -64,8 +70,12 @@ ExitStatus verify(const Options& options) {
     text += fmt::format("{}  {}\n", digest, each.name);
     exports.add(each.name, digest);
   }
+  if (program.optimised()) text += describe(program, record) + "\n";
   if (options.json) {
-    write_json(JsonObject().add("fingerprint", of_module).add("exports", exports));
+    write_json(JsonObject()
+                   .add("fingerprint", of_module)
+                   .add("exports", exports)
+                   .add("optimised_graph", name_of(record)));
   } else {
     write_output(text);
   }
@@ -88,7 +98,7 @@ ExitStatus build(const Options& options) {
   if (!is_accepted(program, options)) return ExitStatus::Rejected;
   Module& module = program.module();
   if (options.entry) module.exports = {program.entry(*options.entry)};
-  write_file(output, write_keg(module));
+  write_file(output, write_keg(module, explain::derive_record(program)));
   if (options.json) {
     write_json(
         JsonObject().add("output", output).add("fingerprint", kera::fingerprint(module).hex()));

@@ -18,6 +18,8 @@ constexpr auto kCommands = std::to_array<Command>({
     {"run", "compile and run a function, and print its results",
      File | Entry | Arguments | Compiling | Results | Expect, run},
     {"bench", "time calls of a function", File | Entry | Arguments | Compiling, bench},
+    {"explain", "show the kernels, copies, checks and memory of a function",
+     File | Entry | Arguments | Compiling | Pictures, explain_kernels},
     {"check", "report errors, and do nothing else", Files | Explain, check},
     {"test", "run the test blocks of files and folders", Files | Compiling | Filter, test},
     {"build", "write a .keg", File | Entry | Compiling | Output, build},

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "runtime/native/thread_pool.h"
 
 namespace kera {
 namespace {
@@ -45,6 +46,11 @@ PassSet chosen_passes(const CompileOptions& options) {
     if (mode == "explicit") passes.set_explicit(pass);
   }
   return passes;
+}
+
+ir::KernelOptions kernel_options(const CompileOptions& options, ir::TargetInfo target) {
+  return {chosen_passes(options), target,
+          options.threads > 0 ? options.threads : available_cores(), options.chosen_memory_effort(), options.memory_limit};
 }
 
 }  // namespace kera

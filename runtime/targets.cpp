@@ -60,12 +60,23 @@ std::unique_ptr<Executable> compile_for_host(Module& module, BuiltinLibrary& bui
   return compile_native(module, builtins, invocation, options, jit::best_host_isa().value());
 }
 
+template <Isa isa>
+ir::TargetInfo x86_info() {
+  return x86::target_info(isa);
+}
+
+ir::TargetInfo host_info() { return x86::target_info(jit::best_host_isa().value_or(Isa::Sse2)); }
+
 constexpr auto kTargets = std::to_array<Target>({
-    {"native", "the best level of this processor", x86_obstacle<Isa::Sse2>, compile_for_host},
+    {"native", "the best level of this processor", x86_obstacle<Isa::Sse2>, compile_for_host,
+     host_info},
     {"interp", "the reference interpreter", runs_anywhere, compile_interp},
-    {"x86-sse2", "any x86-64", x86_obstacle<Isa::Sse2>, compile_x86<Isa::Sse2>},
-    {"x86-avx2", "x86-64 with AVX2 and FMA", x86_obstacle<Isa::Avx2>, compile_x86<Isa::Avx2>},
-    {"x86-avx512", "x86-64 with AVX-512", x86_obstacle<Isa::Avx512>, compile_x86<Isa::Avx512>},
+    {"x86-sse2", "any x86-64", x86_obstacle<Isa::Sse2>, compile_x86<Isa::Sse2>,
+     x86_info<Isa::Sse2>},
+    {"x86-avx2", "x86-64 with AVX2 and FMA", x86_obstacle<Isa::Avx2>, compile_x86<Isa::Avx2>,
+     x86_info<Isa::Avx2>},
+    {"x86-avx512", "x86-64 with AVX-512", x86_obstacle<Isa::Avx512>, compile_x86<Isa::Avx512>,
+     x86_info<Isa::Avx512>},
     {"arm64", "64-bit Arm", not_built},
     {"riscv64", "64-bit RISC-V", not_built},
     {"wasm", "WebAssembly", not_built},

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "ir/target.h"
 #include "runtime/executable.h"
 
 namespace kera {
@@ -19,6 +20,8 @@ struct Target {
   /// Null if there is always an obstacle.
   std::unique_ptr<Executable> (*compile)(Module&, BuiltinLibrary&, const Invocation&,
                                          const CompileOptions&);
+  /// What its kernels are made for, also where it cannot run. Null if it has none.
+  ir::TargetInfo (*kernel_target)() = nullptr;
 };
 
 std::span<const Target> all_targets();

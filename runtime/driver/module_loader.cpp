@@ -50,6 +50,10 @@ std::string library_listing() {
 
 }  // namespace
 
+bool is_library_path(std::string_view portable_path) {
+  return portable_path.starts_with(kLibraryFolder);
+}
+
 const ParsedModule& ModuleLoader::add(const std::string& key, const std::string& portable_path,
                                       std::string text) {
   const FileId file = sources_.add(display_path(portable_path), portable_path, std::move(text));

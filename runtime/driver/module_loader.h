@@ -11,6 +11,9 @@
 
 namespace kera {
 
+/// Whether a portable path names a file of the standard library.
+bool is_library_path(std::string_view portable_path);
+
 class ModuleLoader {
  public:
   ModuleLoader(SourceMap& sources, Diagnostics& diagnostics)

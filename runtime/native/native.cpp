@@ -62,10 +62,8 @@ std::unique_ptr<Executable> compile_native(Module& module, BuiltinLibrary& built
     if (prints(stage)) fmt::print(stderr, "// after {}\n{}", stage, ir::to_string(program));
   };
   const DefaultFloatMode float_mode;
-  const int threads = options.threads > 0 ? options.threads : available_cores();
   const x86::Processor processor = jit::host_processor(isa);
-  const ir::KernelOptions kernel{chosen_passes(options), x86::target_info(processor), threads,
-                                 options.chosen_memory_effort(), options.memory_limit};
+  const ir::KernelOptions kernel = kernel_options(options, x86::target_info(processor));
   Kernels lowered = lower_to_kernels(module, builtins, invocation, kernel, observe);
   const machine::Image image =
       x86::compile(lowered.program, processor, {.listing = prints(kListing)});

@@ -54,15 +54,28 @@ void add_line(std::optional<std::string>& lines, std::string_view line) {
 void read_directive(std::vector<Case>& cases, int line, std::string_view key,
                     std::string_view value) {
   constexpr std::array kExpectations{"prints", "result", "trap", "digest"};
-  constexpr std::array kMisspellings{"print", "results", "traps", "runs", "expect", "output"};
+  constexpr std::array kCounts{"kernels", "copies", "checks"};
+  constexpr std::array kMisspellings{"print",  "results", "traps", "runs", "expect",
+                                     "output", "kernel",  "copy",  "check"};
   const auto fail = [&](const char* why) {
     throw std::invalid_argument("line " + std::to_string(line) + ": `" + std::string(key) + ":` " +
                                 why);
   };
-  if (key == "run") cases.push_back(start_case(line, value));
+  if (key == "run" || key == "explain") {
+    cases.push_back(start_case(line, value));
+    cases.back().runs = key == "run";
+  }
   if (std::ranges::count(kMisspellings, key) > 0) fail("is not a directive");
-  if (std::ranges::count(kExpectations, key) == 0) return;
+  const bool is_count = std::ranges::count(kCounts, key) > 0;
+  if (!is_count && std::ranges::count(kExpectations, key) == 0) return;
   if (cases.empty()) fail("comes before any `run:`");
+  if (is_count) {
+    if (value.empty() || value.find_first_not_of("0123456789") != std::string_view::npos)
+      fail("takes a number");
+    cases.back().counts[std::string(key)] = std::stoul(std::string(value));
+    return;
+  }
+  if (!cases.back().runs) fail("follows an `explain:`, which does not run");
   if (key == "prints") add_line(cases.back().printed, value);
   if (key == "result") add_line(cases.back().results, value);
   if (key == "trap") cases.back().trap = value;

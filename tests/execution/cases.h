@@ -1,6 +1,7 @@
 // The cases that an execution test states in its comments. docs/testing.md gives the format.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,6 +22,10 @@ struct Case {
   /// A part of the message.
   std::optional<std::string> trap;
   std::optional<std::string> digest;
+  /// False for an `// explain:`, which is compiled without arguments and not run.
+  bool runs = true;
+  /// Of "kernels", "copies" and "checks", as `kera explain` counts them at the default level.
+  std::map<std::string, size_t> counts;
 };
 
 /// Throws std::invalid_argument for an expectation without a `// run:`, and for a word that looks

@@ -10,11 +10,13 @@
 #include "cases.h"
 #include "graph/fingerprint.h"
 #include "keg/keg.h"
+#include "opt/specialise.h"
 #include "runtime/data/digest.h"
 #include "runtime/data/results.h"
 #include "runtime/driver/large_stack.h"
 #include "runtime/driver/program.h"
 #include "runtime/driver/stdlib.h"
+#include "runtime/explain/report.h"
 #include "runtime/targets.h"
 
 namespace kera::testing {
@@ -27,8 +29,25 @@ struct Variation {
   bool through_keg = false;
 };
 
+/// Each pass off alone, on alone, and alone confined to where the source asks for it.
+std::vector<Variation> each_pass_alone() {
+  std::vector<Variation> variations;
+  for (const PassInfo& pass : all_passes()) {
+    for (const std::string_view mode : {"off", "on", "explicit"}) {
+      CompileOptions options{.threads = 3};
+      for (const PassInfo& other : all_passes()) {
+        if (mode == "on") options.passes.push_back(fmt::format("{}=off", other.word));
+      }
+      options.passes.push_back(fmt::format("{}={}", pass.word, mode));
+      variations.push_back({options});
+    }
+  }
+  return variations;
+}
+
 std::vector<Variation> variations_of(const Target& target) {
   const std::string name(target.name);
+  if (name == "native") return each_pass_alone();
   // The interpreter has neither levels nor threads.
   if (name == "interp") return {{{name}}, {{name}, true}};
   const CompileOptions frugal{.target = name, .threads = 3, .memory_effort = kMostMemoryEffort};
@@ -69,6 +88,22 @@ std::string errors_of(const Program& program) {
   return text;
 }
 
+void check_counts(Program& program, const Case& test, const Target& target) {
+  const Export& entry = program.entry(test.entry);
+  const Invocation invocation = test.runs
+                                    ? bind_arguments(program.module(), entry, test.words)
+                                    : bind_generics(program.module(), entry, test.words, kOpenSize);
+  const explain::Explanation found =
+      explain::explain(program, entry, invocation, {std::string(target.name)});
+  const std::map<std::string, size_t> counts{{"kernels", found.kernels.size()},
+                                             {"copies", found.copies.size()},
+                                             {"checks", found.checks.size()}};
+  for (const auto& [what, expected] : test.counts) {
+    EXPECT_EQ(counts.at(what), expected) << what << " of the case on line " << test.line << "\n"
+                                         << as_text(program, {{found}});
+  }
+}
+
 /// A .keg stores only exports, so the `test` blocks become exports too, and cases of their own.
 void export_tests(Module& module, std::vector<Case>& cases,
                   std::map<std::string, std::string>& titles) {
@@ -98,14 +133,22 @@ class ExecutionTest : public ::testing::Test {
     ASSERT_EQ(fingerprint(keg.module()).hex(), fingerprint(source.module()).hex());
 
     for (const Case& test : cases) {
+      if (!test.counts.empty() && target_.kernel_target != nullptr)
+        check_counts(source, test, target_);
+      if (!test.runs) {
+        EXPECT_FALSE(test.counts.empty())
+            << "the `explain:` on line " << test.line << " counts nothing";
+        continue;
+      }
       const bool is_block = titles.contains(test.entry);
       for (const auto& [options, through_keg] : variations_of(target_)) {
         // A block asserts its own results, and interpreting it twice would only take longer.
         if (is_block && through_keg && options.target == "interp") continue;
-        SCOPED_TRACE(fmt::format("{}:{}: {} --target {} -O{} --threads {}{}", path_.string(),
-                                 test.line, is_block ? titles[test.entry] : test.entry,
-                                 options.target, options.level, options.threads,
-                                 through_keg ? ", from a .keg" : ""));
+        SCOPED_TRACE(fmt::format(
+            "{}:{}: {} --target {} -O{} --threads {}{}{}", path_.string(), test.line,
+            is_block ? titles[test.entry] : test.entry, options.target, options.level,
+            options.threads, options.passes.empty() ? "" : ", with only " + options.passes.back(),
+            through_keg ? ", from a .keg" : ""));
         if (!passes(source, through_keg ? keg : source, test, options)) break;
       }
     }
@@ -170,8 +213,10 @@ void register_folder(const char* suite) {
   std::ranges::sort(files);
   for (const fs::path& file : files) {
     for (const Target& target : all_targets()) {
-      // `native` is another name for one of the others.
-      if (target.compile == nullptr || target.name == "native") continue;
+      // `native` is another name for one of the others, and serves to try the passes one by one.
+      const bool is_repeat =
+          target.name == "native" && file.parent_path().filename() != "optimiser";
+      if (target.compile == nullptr || is_repeat) continue;
       std::string name = file.lexically_relative(folder).replace_extension() / target.name;
       std::ranges::replace(name, '-', '_');
       ::testing::RegisterTest(
@@ -205,6 +250,8 @@ TEST(Cases, SplitWordsAsAShellWouldButKeepBrackets) {
 TEST(Cases, RefuseWhatWouldOtherwiseGoUnchecked) {
   EXPECT_THROW(read_cases("// result: 1\n"), std::invalid_argument);
   EXPECT_THROW(read_cases("// run: f\n// results: 1\n"), std::invalid_argument);
+  EXPECT_THROW(read_cases("// explain: f\n// result: 1\n"), std::invalid_argument);
+  EXPECT_THROW(read_cases("// explain: f\n// kernels: one\n"), std::invalid_argument);
 }
 
 }  // namespace
