@@ -62,10 +62,12 @@ std::unique_ptr<Executable> compile_for_host(Module& module, BuiltinLibrary& bui
 
 template <Isa isa>
 ir::TargetInfo x86_info() {
-  return x86::target_info(isa);
+  return x86::target_info(jit::host_processor(isa));
 }
 
-ir::TargetInfo host_info() { return x86::target_info(jit::best_host_isa().value_or(Isa::Sse2)); }
+ir::TargetInfo host_info() {
+  return x86::target_info(jit::host_processor(jit::best_host_isa().value_or(Isa::Sse2)));
+}
 
 constexpr auto kTargets = std::to_array<Target>({
     {"native", "the best level of this processor", x86_obstacle<Isa::Sse2>, compile_for_host,

@@ -1,6 +1,7 @@
 // The graph keeps no names of locals or private functions, so these come from exports and text.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cctype>
 #include <tuple>
 

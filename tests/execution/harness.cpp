@@ -100,7 +100,7 @@ void check_counts(Program& program, const Case& test, const Target& target) {
                                              {"checks", found.checks.size()}};
   for (const auto& [what, expected] : test.counts) {
     EXPECT_EQ(counts.at(what), expected) << what << " of the case on line " << test.line << "\n"
-                                         << as_text(program, {{found}});
+                                         << explain::as_text(program, {{found}});
   }
 }
 
