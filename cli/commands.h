@@ -48,7 +48,7 @@ enum Takes : uint16_t {
   Expect = 1 << 8,
   Explain = 1 << 9,
   Filter = 1 << 10,
-  Pictures = 1 << 14,
+  Pictures = 1 << 11,
 };
 
 struct Command {

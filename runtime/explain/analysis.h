@@ -3,10 +3,8 @@
 
 #include <unordered_map>
 
-#include "kernel/lowering.h"
-#include "opt/specialise.h"
+#include "kernel/pipeline.h"
 #include "runtime/explain/explanation.h"
-#include "schedule/memory_plan.h"
 #include "schedule/remarks.h"
 
 namespace kera::explain {
@@ -16,13 +14,12 @@ struct Compilation {
   Program& source;
   const Export& entry;
   ir::KernelOptions options;
-  Lowered lowered;
+  Kernels lowered;
   ir::Function specialised;
   ir::Function fused;
   ir::Program bufferised;
   /// Just before lanes are chosen.
   ir::Function distributed;
-  ir::MemoryPlan memory;
   /// For values of `fused`.
   std::unordered_map<ir::Value, ir::Obstacle> obstacles;
 

@@ -31,15 +31,15 @@ ir::TargetInfo kernel_target(const CompileOptions& options) {
 void lower(Compilation& into, const Invocation& invocation) {
   const auto observe = [&](std::string_view stage, const ir::Program& program) {
     if (stage == "specialise") into.specialised = program.functions[0];
-    if (stage == "fuse") into.fused = program.functions[0];
+    if (stage == "fit-memory") into.fused = program.functions[0];
     if (stage == "bufferise") into.bufferised = program;
     // The second of these runs only with threads.
     if (stage == "tile-products" || stage == "distribute") into.distributed = program.functions[0];
-    if (stage == "vectorise") into.memory = ir::plan_memory(program, into.options.threads);
   };
   const DefaultFloatMode float_mode;
   into.lowered = lower_to_kernels(into.source.module(), into.source.builtins(), invocation,
                                   into.options, observe);
+  into.options.threads = into.lowered.memory.threads;
 }
 
 void list_generics(const Compilation& compilation, const Invocation& invocation,
@@ -63,7 +63,7 @@ void list_memory(const Compilation& compilation, Explanation& into) {
   const auto amount = [](int64_t bytes, ir::Certainty certainty) {
     return certainty == ir::Certainty::Unknown ? std::nullopt : std::optional<uint64_t>(bytes);
   };
-  const ir::MemoryPlan& plan = compilation.memory;
+  const ir::MemoryPlan& plan = compilation.lowered.memory;
   into.peak_bytes = amount(plan.peak_bytes, plan.certainty);
   // One of unknown size may well be the largest.
   std::vector<ir::PlannedBuffer> buffers = plan.buffers;

@@ -73,14 +73,24 @@ class ParallelismFinder {
     }
   }
 
-  void search(const ir::Block& block) const {
+  /// `outer` has the lanes and threads of the loops around, which a `for` may have been given.
+  void search(const ir::Block& block, const Kernel& outer = {}) const {
     for (const Instr& instr : block.body) {
       if (instr.blocks.empty()) continue;
       const auto& known = outermost_.contains(instr.origin) ? outermost_ : inner_;
       if (const auto owners = known.find(instr.origin); owners != known.end()) {
-        for (Kernel* kernel : owners->second) measure(instr, *kernel);
+        for (Kernel* kernel : owners->second) {
+          if (kernel->kind == Kernel::Kind::Sequential && instr.op == ir::Op::Parallel) {
+            kernel->kind = instr.results.empty() ? Kernel::Kind::Map : Kernel::Kind::Reduction;
+          }
+          kernel->lanes = std::max(kernel->lanes, outer.lanes);
+          kernel->threads = std::max(kernel->threads, outer.threads);
+          if (outer.lanes == 1) measure(instr, *kernel);
+        }
       } else {
-        for (const ir::Block& inner : instr.blocks) search(inner);
+        Kernel around = outer;
+        measure_loop(instr, around);
+        for (const ir::Block& inner : instr.blocks) search(inner, around);
       }
     }
   }
@@ -88,15 +98,18 @@ class ParallelismFinder {
  private:
   using Owners = std::vector<Kernel*>;
 
+  /// Whether it takes the lanes, and so leaves none to the loops inside it.
+  bool measure_loop(const Instr& instr, Kernel& kernel) const {
+    if (instr.op != ir::Op::Parallel) return false;
+    if (static_cast<ir::Schedule>(instr.imm) == ir::Schedule::Threads)
+      kernel.threads = options_.threads;
+    const int lanes = ir::choose_lanes(function_, instr, options_);
+    kernel.lanes = std::max(kernel.lanes, lanes);
+    return lanes > 1;
+  }
+
   void measure(const Instr& instr, Kernel& kernel) const {
-    if (instr.op == ir::Op::Parallel) {
-      if (static_cast<ir::Schedule>(instr.imm) == ir::Schedule::Threads) {
-        kernel.threads = options_.threads;
-      }
-      const int lanes = ir::choose_lanes(function_, instr, options_);
-      kernel.lanes = std::max(kernel.lanes, lanes);
-      if (lanes > 1) return;
-    }
+    if (measure_loop(instr, kernel)) return;
     // A product's tiles are vector code already.
     for (const ir::Value result : instr.results) {
       kernel.lanes = std::max<int>(kernel.lanes, function_.type(result).lanes);
