@@ -151,6 +151,7 @@ class EpilogueFuser : public Rewriter {
       }
       return map(epilogue.loops.back()->blocks[0].yields);
     };
+    b_.set_origin(product.origin);
     if (!epilogue.is_transposed)
       return bind(instr.results, copy_matmul(product, finish, epilogue.axes));
     const auto swapped = [&](size_t operand) {

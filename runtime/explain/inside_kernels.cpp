@@ -21,28 +21,39 @@ class OperationFinder {
   OperationFinder(const Compilation& compilation, Kernel& into)
       : compilation_(compilation), into_(into) {}
 
+  /// A product's last block comes after the product, and uses its total.
   void visit(const Instr& instr) {
+    const bool is_product = instr.op == ir::Op::MatMul;
     ir::Values used = instr.operands;
-    for (const ir::Block& block : instr.blocks) {
-      for (const Instr& inner : block.body) visit(inner);
-      used.insert(used.end(), block.yields.begin(), block.yields.end());
+    for (size_t k = 0; k < instr.blocks.size() - (is_product ? 1 : 0); ++k) {
+      for (const Instr& inner : instr.blocks[k].body) visit(inner);
+      std::ranges::copy(instr.blocks[k].yields, std::back_inserter(used));
     }
+    if (!is_product) return add(instr.origin, used, instr.results);
+    const ir::Block& finish = instr.blocks.back();
+    add(instr.origin, used, {finish.params.back()});
+    for (const Instr& inner : finish.body) visit(inner);
+    add(ir::kNoOrigin, finish.yields, instr.results);
+  }
+
+ private:
+  /// What has no name of its own passes on the maker of its last operand.
+  void add(int64_t origin, const ir::Values& used, const ir::Values& results) {
     std::vector<size_t> makers;
     for (const ir::Value value : used) {
       if (const auto at = made_by_.find(value); at != made_by_.end()) makers.push_back(at->second);
     }
-    if (is_worth_naming(compilation_.op_at(instr.origin))) {
-      const size_t own = index_of(instr.origin);
+    if (is_worth_naming(compilation_.op_at(origin))) {
+      const size_t own = index_of(origin);
       for (const size_t maker : makers) {
         if (maker != own && flows_.emplace(maker, own).second) into_.flows.emplace_back(maker, own);
       }
       makers = {own};
     }
     if (makers.empty()) return;
-    for (const ir::Value result : instr.results) made_by_[result] = makers.back();
+    for (const ir::Value result : results) made_by_[result] = makers.back();
   }
 
- private:
   size_t index_of(int64_t origin) {
     const auto [at, is_new] =
         indices_.emplace(compilation_.operation_at(origin), into_.operations.size());
