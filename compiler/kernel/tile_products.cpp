@@ -15,12 +15,14 @@ namespace kera::ir {
 namespace {
 
 constexpr int kMostTileRows = 12;
+constexpr int kLeastPanels = 8;
 constexpr int kTasksPerThread = 4;
 /// A task packs its own panel, which fewer rows than this would not repay.
 constexpr int64_t kLeastTaskRows = 96;
 constexpr int64_t kLargestStackPanel = 32 << 10;
 /// How many rows of the right operand ahead to prefetch, as they may lie pages apart.
 constexpr int64_t kRowsAhead = 16;
+constexpr int kSquaresAhead = 4;
 
 struct Tiling {
   /// Columns in a panel, and the lanes of one register.
@@ -60,6 +62,14 @@ Tiling choose_tiling(const Function& function, const Instr& product, const Targe
     // Each chain waits on its own last step, so a lone row needs a second one beside it.
     tiling.parts = tiling.rows == 1 && tiling.width > tiling.lanes ? 2 : 1;
     tiling.width = tiling.lanes * tiling.parts;
+  }
+  if (!tiling.transposes && !tiling.packs) {
+    // Longer runs of each row are kinder to the prefetcher, so long as enough panels are left.
+    const int spare = accumulators / (tiling.rows * tiling.width / tiling.lanes);
+    const int affordable = at_most(1, INT32_MAX) / (tiling.width * kLeastPanels);
+    tiling.parts =
+        static_cast<int>(std::bit_floor(unsigned(std::max(std::min(spare, affordable), 1))));
+    tiling.width *= tiling.parts;
   }
   return tiling;
 }
@@ -162,7 +172,7 @@ class ProductTiler : public Rewriter {
       begin = whole;
     }
     Widener along_j(*this, right, {right.params[1]}, width);
-    along_j.prefetch(right.params[0], kRowsAhead);
+    along_j.prefetch(right.params[0], kRowsAhead / tiling_.parts);
     return b_.count(begin, end, 1, carried, [&](Value k, Values state) {
       for (int part = 0; part < tiling_.parts; ++part) {
         // A part that lies beyond the last column repeats it, since one lane must be on.
@@ -180,9 +190,10 @@ class ProductTiler : public Rewriter {
   Values read_square(Value k, Value column, int width) {
     const Block& right = product_->blocks[1];
     Widener along_k(*this, right, {right.params[0]}, width);
-    // Long rows are streams, which the processor fetches ahead by itself.
     if (estimated_trips(b_.function(), depth_) <= kChainLength) {
       along_k.prefetch(right.params[1], kRowsAhead);
+    } else {
+      along_k.prefetch(right.params[0], int64_t{kSquaresAhead} * width);
     }
     Values square;
     for (int lane = 0; lane < width; ++lane) {

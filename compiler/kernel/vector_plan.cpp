@@ -13,8 +13,9 @@ namespace kera::ir {
 namespace {
 
 constexpr int64_t kMostPrivateBytes = 256 << 10;
-/// Independent vectors in flight hide the latency of a chain; more than this gains nothing.
+/// Independent vectors in flight hide latency. An inner loop is one long chain, and needs more.
 constexpr int kMostVectors = 4;
+constexpr int kMostVectorsInChain = 8;
 /// Of machine instructions in one loop body, beyond which interleaving only costs compile time.
 constexpr size_t kLargestInterleaved = 400;
 
@@ -66,6 +67,7 @@ struct Pressure {
   int widest = 1;
   int narrowest = 8;
   size_t operations = 0;
+  bool has_chain = false;
 };
 
 Pressure measure(const Function& function, const Block& body, const Divergence& divergence) {
@@ -95,6 +97,7 @@ Pressure measure(const Function& function, const Block& body, const Divergence& 
   const std::function<void(const Block&)> walk = [&](const Block& block) {
     std::ranges::for_each(block.params, define);
     for (const Instr& instr : block.body) {
+      pressure.has_chain |= instr.op == Op::Loop;
       std::ranges::for_each(instr.operands, use);
       std::ranges::for_each(instr.blocks, walk);
       std::ranges::for_each(instr.results, define);
@@ -123,8 +126,9 @@ int widest_affordable(const Pressure& pressure, const Outputs& outputs, const Ta
   }
   const int one_vector = target.vector_bytes / widest;
   const int budget = target.vector_bytes * target.vector_registers * 7 / 8;
+  const int most_vectors = pressure.has_chain ? kMostVectorsInChain : kMostVectors;
   int lanes = one_vector;
-  while (lanes < std::min(kMaxLanes, one_vector * kMostVectors) && 2 * lanes * bytes <= budget &&
+  while (lanes < std::min(kMaxLanes, one_vector * most_vectors) && 2 * lanes * bytes <= budget &&
          pressure.operations * 2 * lanes / one_vector <= kLargestInterleaved) {
     lanes *= 2;
   }
