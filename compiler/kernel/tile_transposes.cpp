@@ -2,6 +2,7 @@
 // rows, transposed in registers and left in the frame, so that every access is contiguous.
 #include "ir/rewriter.h"
 #include "ir/walk.h"
+#include "kernel/dependence.h"
 #include "kernel/divergence.h"
 #include "kernel/lowering.h"
 #include "kernel/nests.h"
@@ -28,6 +29,13 @@ bool is_affine(const Function& function, Value index, const Instr& outer) {
          });
 }
 
+/// Everywhere, which `classify` does not promise: it overlooks the edges of clamps and remainders.
+bool steps_by_one(const Linear& form, Value index, const Divergence& divergence) {
+  return factor_of(form, index) == 1 && std::ranges::all_of(form.terms, [&](const auto& term) {
+           return term.atom == index || !divergence.varies(term.atom);
+         });
+}
+
 std::optional<Transposition> find_transposition(const Function& function, const Instr& outer) {
   const std::vector<const Instr*> nest = perfect_nest(outer);
   if (nest.size() != 2 || !is_innermost(*nest[1])) return std::nullopt;
@@ -48,7 +56,7 @@ std::optional<Transposition> find_transposition(const Function& function, const 
     if (!is_pure(instr) && instr.op != Op::Load) break;
     if (instr.op == Op::Load && facts_of(function, instr.operands[0]).depth < depth &&
         classify(function, instr, body.params[0], along) == Access::Scattered &&
-        classify(function, instr, rows.params[0], down) == Access::Contiguous &&
+        steps_by_one(form_of(function, instr.operands[1]), rows.params[0], down) &&
         is_affine(function, instr.operands[1], outer)) {
       found.loads.push_back(&instr);
     }
