@@ -11,20 +11,14 @@
 
 namespace kera::x86 {
 
-enum General : uint8_t { kRax, kRcx, kRdx, kRbx, kRsp, kRbp, kRsi, kRdi, kR8, kR9, kR10, kR11 };
+inline constexpr uint8_t kRax = 0, kRcx = 1, kRdx = 2, kRbx = 3, kRsp = 4, kRbp = 5, kRsi = 6,
+                         kRdi = 7, kR8 = 8, kR9 = 9, kR11 = 11;
 
-enum Condition : uint8_t {
-  kBelow = 2,
-  kAboveOrEqual = 3,
-  kEqual = 4,
-  kNotEqual = 5,
-  kBelowOrEqual = 6,
-  kAbove = 7,
-  kLess = 12,
-  kGreaterOrEqual = 13,
-  kLessOrEqual = 14,
-  kGreater = 15,
-};
+/// As the low bits of a conditional jump's opcode.
+using Condition = uint8_t;
+inline constexpr Condition kBelow = 2, kAboveOrEqual = 3, kEqual = 4, kNotEqual = 5,
+                           kBelowOrEqual = 6, kAbove = 7, kLess = 12, kGreaterOrEqual = 13,
+                           kLessOrEqual = 14, kGreater = 15;
 
 /// A register's number, or base + index * scale + displacement, or label + displacement.
 struct Operand {
