@@ -50,4 +50,9 @@ if(KERA_BUILD_TESTS)
   include(tests/x86/older_processors.cmake)
   include(tests/fuzz/fuzz.cmake)
   include(tools/maths/maths.cmake)
+
+  # No test may touch its user's compile cache.
+  get_directory_property(all_tests TESTS)
+  set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT
+               KERA_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
 endif()

@@ -120,6 +120,7 @@ class Reader {
       add_text("FILE", "", "a .kera source or a .keg", options_.file)->required();
     }
     if ((takes & Folder) != 0) add_text("FOLDER", "", "where to put it", options_.file)->required();
+    if ((takes & Action) != 0) add_text("ACTION", "", "`clear`, or none", options_.action);
     if ((takes & Files) != 0) add_rest("PATH", "files, or folders to search", options_.files);
     if ((takes & Arguments) != 0) {
       add_rest("ARG", "a JSON literal, or a .npy, .csv, .json or .safetensors file",
@@ -185,6 +186,7 @@ class Reader {
     })->take_all();
     add_repeated("--print-after", "PASS", "print the IR after a pass, or after `all`",
                  compile.print_after);
+    app_.add_flag("--no-cache", options_.no_cache, "neither read nor write the cache on disk");
   }
 
   CLI::App app_;

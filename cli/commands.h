@@ -27,6 +27,8 @@ struct Options {
   std::optional<std::string> expect;
   std::optional<std::string> explain;
   std::string filter;
+  std::optional<std::string> action;
+  bool no_cache = false;
   bool digest = false;
   bool json = false;
   bool dot = false;
@@ -49,6 +51,7 @@ enum Takes : uint16_t {
   Explain = 1 << 9,
   Filter = 1 << 10,
   Pictures = 1 << 11,
+  Action = 1 << 12,
 };
 
 struct Command {
@@ -73,6 +76,7 @@ ExitStatus fingerprint(const Options& options);
 ExitStatus verify(const Options& options);
 ExitStatus test(const Options& options);
 ExitStatus create_project(const Options& options);
+ExitStatus manage_cache(const Options& options);
 ExitStatus targets(const Options& options);
 
 }  // namespace kera::cli

@@ -27,6 +27,7 @@ constexpr auto kCommands = std::to_array<Command>({
      fingerprint},
     {"verify", "check every hash of a file", File | Entry | Expect, verify},
     {"targets", "list the targets, and say which can run here", 0, targets},
+    {"cache", "show the compile cache, or empty it", Action, manage_cache},
     {"new", "start a project in a new folder", Folder, create_project},
 });
 

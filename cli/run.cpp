@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <chrono>
 
+#include "cli/cache.h"
 #include "cli/commands.h"
 #include "cli/identity.h"
 #include "cli/report.h"
+#include "runtime/cache/callable.h"
 #include "runtime/data/digest.h"
 #include "runtime/data/results.h"
 #include "runtime/driver/capabilities.h"
@@ -115,8 +117,9 @@ ExitStatus run(const Options& options) {
   check_output_paths(module, entry, invocation, options.outputs);
 
   Console console(options);
+  cache::Cache cache(cache_folder(options));
   Outcome outcome =
-      compile(module, program.builtins(), invocation, options.compile)->call(invocation, console);
+      cache::Callable(program, entry.function, options.compile, cache).call(invocation, console);
   const TypeTable& types = module.graph.types;
   const std::vector<Result> results = flatten_results(module, entry, std::move(outcome.results));
   const bool to_files = !options.outputs.empty() && !outcome.trap;

@@ -1,9 +1,11 @@
 // `kera test`: runs `test` blocks. A test passes unless it traps.
 #include <fmt/core.h>
 
+#include "cli/cache.h"
 #include "cli/commands.h"
 #include "cli/project.h"
 #include "cli/report.h"
+#include "runtime/cache/callable.h"
 #include "runtime/driver/capabilities.h"
 #include "runtime/targets.h"
 
@@ -21,7 +23,8 @@ std::string indented(std::string_view lines) {
 
 class TestRun {
  public:
-  explicit TestRun(const Options& options) : options_(options), diagnostics_(options.json) {}
+  explicit TestRun(const Options& options)
+      : options_(options), cache_(cache_folder(options)), diagnostics_(options.json) {}
 
   void run_file(const std::string& path) {
     Program program(path);
@@ -58,8 +61,8 @@ class TestRun {
     const Invocation invocation{.function = test.function};
     CapturingHost host;
     const std::optional<Trap> trap =
-        compile(program.module(), program.builtins(), invocation, options_.compile)
-            ->call(invocation, host)
+        cache::Callable(program, test.function, options_.compile, cache_)
+            .call(invocation, host)
             .trap;
     ++(trap ? failed_ : passed_);
     say(fmt::format("{} {}: {}\n", trap ? "FAIL" : "ok  ", program.path(), test.name));
@@ -73,6 +76,7 @@ class TestRun {
   }
 
   const Options& options_;
+  cache::Cache cache_;
   DiagnosticReport diagnostics_;
   std::vector<Json> tests_;
   size_t passed_ = 0;

@@ -48,37 +48,34 @@ Obstacle x86_obstacle() {
 }
 
 template <Isa isa>
-std::unique_ptr<Executable> compile_x86(Module& module, BuiltinLibrary& builtins,
-                                        const Invocation& invocation,
-                                        const CompileOptions& options) {
-  return compile_native(module, builtins, invocation, options, isa);
+x86::Processor at_level() {
+  return jit::host_processor(isa);
 }
 
-std::unique_ptr<Executable> compile_for_host(Module& module, BuiltinLibrary& builtins,
-                                             const Invocation& invocation,
-                                             const CompileOptions& options) {
-  return compile_native(module, builtins, invocation, options, jit::best_host_isa().value());
+x86::Processor at_best_level() {
+  return jit::host_processor(jit::best_host_isa().value_or(Isa::Sse2));
 }
 
-template <Isa isa>
-ir::TargetInfo x86_info() {
-  return x86::target_info(jit::host_processor(isa));
-}
-
-ir::TargetInfo host_info() {
-  return x86::target_info(jit::host_processor(jit::best_host_isa().value_or(Isa::Sse2)));
+template <x86::Processor (*processor)()>
+constexpr Target x86_target(std::string_view name, std::string_view description,
+                            Obstacle (*obstacle)()) {
+  const auto compile = [](Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
+                          const CompileOptions& options) {
+    return compile_native(module, builtins, invocation, options, processor().isa);
+  };
+  return {name,     description, obstacle, compile, [] { return x86::target_info(processor()); },
+          processor};
 }
 
 constexpr auto kTargets = std::to_array<Target>({
-    {"native", "the best level of this processor", x86_obstacle<Isa::Sse2>, compile_for_host,
-     host_info},
+    x86_target<at_best_level>("native", "the best level of this processor",
+                              x86_obstacle<Isa::Sse2>),
     {"interp", "the reference interpreter", runs_anywhere, compile_interp},
-    {"x86-sse2", "any x86-64", x86_obstacle<Isa::Sse2>, compile_x86<Isa::Sse2>,
-     x86_info<Isa::Sse2>},
-    {"x86-avx2", "x86-64 with AVX2 and FMA", x86_obstacle<Isa::Avx2>, compile_x86<Isa::Avx2>,
-     x86_info<Isa::Avx2>},
-    {"x86-avx512", "x86-64 with AVX-512", x86_obstacle<Isa::Avx512>, compile_x86<Isa::Avx512>,
-     x86_info<Isa::Avx512>},
+    x86_target<at_level<Isa::Sse2>>("x86-sse2", "any x86-64", x86_obstacle<Isa::Sse2>),
+    x86_target<at_level<Isa::Avx2>>("x86-avx2", "x86-64 with AVX2 and FMA",
+                                    x86_obstacle<Isa::Avx2>),
+    x86_target<at_level<Isa::Avx512>>("x86-avx512", "x86-64 with AVX-512",
+                                      x86_obstacle<Isa::Avx512>),
     {"arm64", "64-bit Arm", not_built},
     {"riscv64", "64-bit RISC-V", not_built},
     {"wasm", "WebAssembly", not_built},

@@ -9,6 +9,7 @@
 
 #include "ir/target.h"
 #include "runtime/executable.h"
+#include "x86/x86.h"
 
 namespace kera {
 
@@ -22,6 +23,8 @@ struct Target {
                                          const CompileOptions&);
   /// What its kernels are made for, also where it cannot run. Null if it has none.
   ir::TargetInfo (*kernel_target)() = nullptr;
+  /// What its code is made for. Null unless it is machine code that runs in this process.
+  x86::Processor (*processor)() = nullptr;
 };
 
 std::span<const Target> all_targets();

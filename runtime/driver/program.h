@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,6 +34,8 @@ class Program : private BuiltinLibrary, private CheckerHost {
   /// Valid and complete unless the program is rejected.
   Module& module() { return module_; }
   BuiltinLibrary& builtins() { return *this; }
+  /// Even reading the graph may add to it, so threads that share a program hold this to use it.
+  std::recursive_mutex& mutex() { return mutex_; }
   /// Throws UserError, listing the exports, if none has that name.
   const Export& entry(std::string_view name) const;
 
@@ -57,6 +60,7 @@ class Program : private BuiltinLibrary, private CheckerHost {
   /// Made once `module_` is in place.
   std::optional<Checker> checker_;
   std::map<std::string, RegionId> builtins_;
+  std::recursive_mutex mutex_;
 };
 
 /// A host that keeps what is printed, with a line feed after each line.

@@ -17,17 +17,23 @@ const void* address_of(Pointer* function) {
 
 }  // namespace
 
-Runner::Runner(const Module& module, const Lowered& lowered, int threads)
-    : module_(module), lowered_(lowered), pool_(threads) {
-  for (int thread = 0; thread < threads; ++thread) {
+Runner::Runner(const NativeCode& code, std::vector<TypeId> result_types, Tracer tracer)
+    : code_(code),
+      result_types_(std::move(result_types)),
+      tracer_(std::move(tracer)),
+      pool_(code.threads) {
+  // The stack counts as in use throughout each call.
+  meter_.live = code.stack_bytes;
+  meter_.limit = code.memory_limit;
+  for (int thread = 0; thread < code.threads; ++thread) {
     heaps_.push_back(std::make_shared<Heap>(meter_));
     contexts_.push_back({{address_of(allocate), address_of(release), address_of(run_tasks),
                           address_of(trap), address_of(print)},
                          this,
                          heaps_.back().get()});
   }
-  for (const TypeId type : lowered.result_types) {
-    for (const Leaf& leaf : module.graph.types.leaves(type)) output_words_ += 1 + leaf.rank;
+  for (const TypeId type : code.result_types) {
+    for (const Leaf& leaf : code.types.leaves(type)) output_words_ += 1 + leaf.rank;
   }
 }
 
@@ -79,17 +85,13 @@ int64_t Runner::run_tasks(Context* context, Function* task, const Word* inputs, 
 int64_t Runner::trap(Context* context, int64_t site, int64_t a, int64_t b, int64_t c) {
   Runner& runner = *context->runner;
   runner.guarded([&] {
-    const std::vector<Site>& sites = runner.lowered_.sites;
-    Trap made{sites[site].trap};
+    Trap made{runner.code_.callout(site).trap};
     made.message = trap_message(made.kind, std::array{a, b, c},
                                 made.kind == TrapKind::Assert ? runner.text(a) : "");
-    for (int64_t at = site; at != Site::kNone; at = sites[at].caller) {
-      const auto position =
-          runner.module_.positions.find(sites[at].function, sites[at].region, sites[at].node);
-      if (position) made.trace.push_back(*position);
-    }
     const std::scoped_lock lock(runner.failure_mutex_);
-    if (!runner.trap_) runner.trap_ = std::move(made);
+    if (runner.trap_) return;
+    runner.trap_ = std::move(made);
+    runner.trap_site_ = site;
   });
   return 1;
 }
@@ -97,24 +99,23 @@ int64_t Runner::trap(Context* context, int64_t site, int64_t a, int64_t b, int64
 int64_t Runner::print(Context* context, int64_t site, const Word* words) {
   Runner& runner = *context->runner;
   return runner.guarded([&] {
-    const Site& where = runner.lowered_.sites[site];
+    const Callout& where = runner.code_.callout(site);
     std::vector<Value> values;
     for (const TypeId type : where.printed) values.push_back(runner.read_value(type, words, false));
-    const Graph& graph = runner.module_.graph;
-    runner.host_->print(format_line(graph.types, graph[where.node].bytes, values));
+    runner.host_->print(format_line(runner.code_.types, where.format, values));
   });
 }
 
 std::string_view Runner::text(int64_t handle) const {
   if (handle < 0) return {};
-  const auto constants = std::ssize(lowered_.strings);
-  if (handle < constants) return lowered_.strings[handle];
+  const auto constants = std::ssize(code_.strings);
+  if (handle < constants) return code_.strings[handle];
   return text_arguments_[handle - constants];
 }
 
 Value Runner::read_value(TypeId type, const Word*& words, bool takes) {
   Value value{type};
-  for (const Leaf& leaf : module_.graph.types.leaves(type)) {
+  for (const Leaf& leaf : code_.types.leaves(type)) {
     const Word* word = words++;
     if (leaf.is_text) {
       value.leaves.push_back(Array::of_text(text(static_cast<int64_t>(*word))));
@@ -135,16 +136,16 @@ Value Runner::read_value(TypeId type, const Word*& words, bool takes) {
 
 std::vector<Runner::Word> Runner::input_words(const Invocation& invocation) {
   std::vector<Word> words;
-  words.reserve(lowered_.inputs.size());
+  words.reserve(code_.inputs.size());
   text_arguments_.clear();
-  for (const EntryInput& input : lowered_.inputs) {
+  for (const EntryInput& input : code_.inputs) {
     if (input.kind == EntryInput::Kind::Size) {
       words.push_back(invocation.sizes[input.index]);
       continue;
     }
     const Array& leaf = invocation.arguments[input.index].leaves[input.leaf];
     if (input.kind == EntryInput::Kind::Text) {
-      words.push_back(lowered_.strings.size() + text_arguments_.size());
+      words.push_back(code_.strings.size() + text_arguments_.size());
       text_arguments_.push_back(leaf.text());
     } else {
       words.push_back(leaf.shape().empty() ? leaf.get(0) : reinterpret_cast<Word>(leaf.data()));
@@ -164,8 +165,9 @@ Outcome Runner::call(Function* entry, const Invocation& invocation, Host& host) 
 
   Outcome outcome{{}, std::exchange(trap_, std::nullopt), static_cast<uint64_t>(meter_.peak)};
   const Word* next = outputs.data();
-  for (const TypeId type : lowered_.result_types) {
-    if (status == 0) outcome.results.push_back(read_value(type, next, true));
+  for (size_t k = 0; status == 0 && k < result_types_.size(); ++k) {
+    outcome.results.push_back(read_value(code_.result_types[k], next, true));
+    outcome.results.back().type = result_types_[k];
   }
   for (const std::shared_ptr<Heap>& heap : heaps_) {
     heap->release_all();
@@ -173,6 +175,7 @@ Outcome Runner::call(Function* entry, const Invocation& invocation, Host& host) 
   }
   const std::exception_ptr error = std::exchange(error_, nullptr);
   if (error && !outcome.trap) std::rethrow_exception(error);
+  if (outcome.trap) outcome.trap->trace = tracer_(trap_site_);
   return outcome;
 }
 

@@ -3,10 +3,11 @@
 
 #include <array>
 #include <exception>
+#include <functional>
 #include <mutex>
 
 #include "kernel/abi.h"
-#include "opt/specialise.h"
+#include "runtime/native/code.h"
 #include "runtime/native/heap.h"
 #include "runtime/native/thread_pool.h"
 
@@ -17,14 +18,11 @@ class Runner {
  public:
   using Word = uint64_t;
   using Function = int64_t(void* context, const Word* inputs, Word last);
+  /// Where a site is in the source, then each call that led to it.
+  using Tracer = std::function<std::vector<Position>(int64_t site)>;
 
-  /// `module` and `lowered` must outlive it.
-  Runner(const Module& module, const Lowered& lowered, int threads);
-  /// `stack_bytes` count as in use throughout each call.
-  void set_memory(int64_t stack_bytes, int64_t limit) {
-    meter_.live = stack_bytes;
-    meter_.limit = limit;
-  }
+  /// `code` must outlive it. `result_types` are the code's, in the caller's table.
+  Runner(const NativeCode& code, std::vector<TypeId> result_types, Tracer tracer);
   Outcome call(Function* entry, const Invocation& invocation, Host& host);
 
  private:
@@ -50,8 +48,9 @@ class Runner {
   Value read_value(TypeId type, const Word*& words, bool takes);
   std::string_view text(int64_t handle) const;
 
-  const Module& module_;
-  const Lowered& lowered_;
+  const NativeCode& code_;
+  std::vector<TypeId> result_types_;
+  Tracer tracer_;
   size_t output_words_ = 0;
   MemoryMeter meter_;
   std::vector<std::shared_ptr<Heap>> heaps_;
@@ -63,6 +62,7 @@ class Runner {
   std::vector<std::string_view> text_arguments_;
   std::mutex failure_mutex_;
   std::optional<Trap> trap_;
+  int64_t trap_site_ = 0;
   std::exception_ptr error_;
 };
 

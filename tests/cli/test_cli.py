@@ -11,6 +11,7 @@ import tempfile
 import unittest
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 KERA = Path(os.environ.get("KERA", "build/kera")).resolve()
 
@@ -29,12 +30,16 @@ pub fn timed() uses clock, console {}
 
 
 class Case(unittest.TestCase):
-    """Each test runs in a folder of its own, which holds PROGRAM as p.kera."""
+    """Each test runs in a folder of its own, which holds PROGRAM as p.kera, and has a cache of its own."""
 
     def setUp(self) -> None:
         folder = tempfile.TemporaryDirectory()
         self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
+        self.folder = Path(folder.name, "work")
+        self.cache = Path(folder.name, "cache")
+        variables = mock.patch.dict(os.environ, KERA_CACHE_DIR=str(self.cache), KERA_CACHE_SIZE="")
+        variables.start()
+        self.addCleanup(variables.stop)
         self.write("p.kera", PROGRAM)
 
     def write(self, name: str, text: str) -> None:

@@ -9,6 +9,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 KERA = Path(os.environ.get("KERA", ROOT / "build" / "kera")).resolve()
+# Also when these tests are run without CTest.
+os.environ["KERA_CACHE_DIR"] = str(KERA.parent / "test-cache")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,14 @@
+// Which compile cache a command uses.
+#pragma once
+
+#include <optional>
+
+#include "cli/commands.h"
+#include "runtime/cache/folder.h"
+
+namespace kera::cli {
+
+/// Nothing if the options keep the command away from the disk.
+std::optional<cache::FolderSettings> cache_folder(const Options& options);
+
+}  // namespace kera::cli

@@ -1,0 +1,108 @@
+#include "runtime/native/code.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/float_mode.h"
+#include "ir/walk.h"
+#include "kernel/pipeline.h"
+#include "runtime/pass_choice.h"
+
+namespace kera {
+namespace {
+
+constexpr std::string_view kListing = "asm";
+
+void check_stage_names(const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    if (name == "all" || name == kListing || std::ranges::count(kStageNames, name) != 0) continue;
+    std::string known;
+    for (const std::string_view stage : kStageNames) known += fmt::format("{}, ", stage);
+    throw UserError(ExitStatus::BadInput,
+                    fmt::format("there is no stage `{}`; --print-after takes {}{} or all", name,
+                                known, kListing));
+  }
+}
+
+TypeId copy_type(const TypeTable& from, TypeId id, TypeTable& to) {
+  if (!id) return id;
+  KERA_CHECK(from.is_erased(id), "compiled code holds a type with extents");
+  Type type = from[id];
+  type.element = copy_type(from, type.element, to);
+  for (TypeId& member : type.members) member = copy_type(from, member, to);
+  for (GenericArgument& argument : type.arguments)
+    argument.type = copy_type(from, argument.type, to);
+  return to.intern(std::move(type));
+}
+
+std::vector<TypeId> copy_types(const TypeTable& from, std::vector<TypeId> ids, TypeTable& to) {
+  for (TypeId& id : ids) id = copy_type(from, id, to);
+  return ids;
+}
+
+std::set<int64_t> sites_that_call_out(const ir::Program& program) {
+  std::set<int64_t> sites;
+  for (const ir::Function& function : program.functions) {
+    ir::for_each_instr(function.body, [&](const ir::Instr& instr) {
+      if (instr.op == ir::Op::Check || instr.op == ir::Op::Print) sites.insert(instr.imm);
+    });
+  }
+  return sites;
+}
+
+}  // namespace
+
+NativeSettings native_settings(const CompileOptions& options, x86::Processor processor) {
+  return {kernel_options(options, x86::target_info(processor)), processor};
+}
+
+const Callout& NativeCode::callout(int64_t site) const {
+  const auto found = std::ranges::lower_bound(callouts, site, {}, &Callout::site);
+  KERA_CHECK(found != callouts.end() && found->site == site,
+             "code called out from an unknown site");
+  return *found;
+}
+
+std::vector<TypeId> NativeCode::result_types_in(TypeTable& table) const {
+  return copy_types(types, result_types, table);
+}
+
+GeneratedCode generate_code(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
+                            const NativeSettings& settings,
+                            const std::vector<std::string>& print_after) {
+  check_stage_names(print_after);
+  const auto prints = [&](std::string_view stage) {
+    return std::ranges::any_of(print_after,
+                               [&](const auto& name) { return name == stage || name == "all"; });
+  };
+  std::set<int64_t> calling_out;
+  const auto observe = [&](std::string_view stage, const ir::Program& program) {
+    if (prints(stage)) fmt::print(stderr, "// after {}\n{}", stage, ir::to_string(program));
+    // Later stages move, copy and remove checks and prints, but give none a new site.
+    if (stage == kStageNames.front()) calling_out = sites_that_call_out(program);
+  };
+  const DefaultFloatMode float_mode;
+  Kernels kernels = lower_to_kernels(module, builtins, invocation, settings.kernel, observe);
+  NativeCode code{
+      .image = x86::compile(kernels.program, settings.processor, {.listing = prints(kListing)}),
+      .inputs = std::move(kernels.inputs),
+      .strings = std::move(kernels.strings),
+      .threads = kernels.memory.threads,
+      .stack_bytes = kernels.memory.stack_bytes,
+      .memory_limit = settings.kernel.memory_limit};
+  if (prints(kListing)) fmt::print(stderr, "{}", code.image.listing);
+
+  const Graph& graph = module.graph;
+  code.result_types = copy_types(graph.types, kernels.result_types, code.types);
+  for (const int64_t number : calling_out) {
+    const Site& site = kernels.sites[number];
+    code.callouts.push_back({number, site.trap, graph[site.node].bytes,
+                             copy_types(graph.types, site.printed, code.types)});
+  }
+  return {std::move(code), std::move(kernels.sites)};
+}
+
+}  // namespace kera
