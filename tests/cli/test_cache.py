@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from test_cli import KERA, Case
+from tests.cli.test_cli import KERA, Case
 
 TOTAL = ("run", "p.kera", "--entry", "total", "[1, 2]")
 LONG_AGO = 1_000_000_000

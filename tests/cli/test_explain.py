@@ -8,7 +8,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from test_cli import Case
+from tests.cli.test_cli import Case
 
 ROOT = Path(__file__).resolve().parents[2]
 
