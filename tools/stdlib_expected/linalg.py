@@ -1,14 +1,23 @@
 """Factorisations from LAPACK and transforms from pocketfft, through NumPy and SciPy."""
 
 import numpy as np
+import numpy.typing as npt
 import scipy.linalg
 
 from .constants import Constants
 
 
+def balanced(matrix: npt.NDArray[np.float64]) -> npt.NDArray[np.float64]:
+    """The rows and then the columns scaled by powers of two to a greatest magnitude in [1, 2)."""
+    for axis in (1, 0):
+        _, exponents = np.frexp(np.abs(matrix).max(axis=axis, keepdims=True))
+        matrix = np.ldexp(matrix, 1 - exponents)
+    return matrix
+
+
 def define(out: Constants) -> None:
     a, b = out.sample("A", 5, 5), out.sample("B", 5, 2)
-    order, lower, upper = scipy.linalg.lu(a, p_indices=True)
+    order, lower, upper = scipy.linalg.lu(balanced(a), p_indices=True)
     out.add("LU", lower - np.eye(5) + upper)
     out.add("ORDER", np.argsort(order))
     out.add("SOLVED", np.linalg.solve(a, b))
@@ -17,9 +26,7 @@ def define(out: Constants) -> None:
     out.add("LOWER_SOLVED", scipy.linalg.solve_triangular(a, b, lower=True))
     out.add("UPPER_SOLVED", scipy.linalg.solve_triangular(a, b))
 
-    hilbert = scipy.linalg.hilbert(6)
-    hilbert /= hilbert.max(axis=1, keepdims=True)
-    out.add("HILBERT_RCOND", 1 / np.linalg.cond(hilbert / hilbert.max(axis=0), 1))
+    out.add("HILBERT_RCOND", 1 / np.linalg.cond(balanced(scipy.linalg.hilbert(6)), 1))
 
     positive = a @ a.T + np.eye(5)
     out.add("POSITIVE", positive)
