@@ -1,4 +1,5 @@
 // The nodes that run regions: calls, branches, loops, comprehensions and closures.
+#include "interp/interpreter.h"
 #include "interp/machine.h"
 #include "interp/orders.h"
 #include "interp/trap.h"
@@ -106,6 +107,7 @@ void Frame::while_loop(const Instruction& at) {
     return test.result(0).bits() != 0;
   };
   while (holds()) {
+    if (--machine_.iterations_left_ < 0) throw RanTooLong();
     if (!iterate(at, body, 0, carried_count)) break;
   }
 }

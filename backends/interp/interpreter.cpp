@@ -38,10 +38,11 @@ std::vector<Value> call(interp::Machine& machine, const Graph& graph,
 }  // namespace
 
 Outcome interpret(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
-                  Host& host, int64_t memory_limit) {
+                  Host& host, int64_t memory_limit, int64_t iteration_limit) {
   const DefaultFloatMode mode;
   interp::Machine machine(module, builtins, host);
   machine.heap().limit = memory_limit;
+  machine.limit_iterations(iteration_limit);
   Outcome outcome;
   try {
     outcome.results = call(machine, module.graph, invocation);

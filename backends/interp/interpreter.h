@@ -1,15 +1,21 @@
 // The reference interpreter: what a canonical graph means. Every other target must give its bits.
 #pragma once
 
+#include <exception>
+
 #include "base/memory_size.h"
 #include "graph/execution.h"
 #include "graph/module.h"
 
 namespace kera {
 
+class RanTooLong : public std::exception {};
+
 /// Sets the default floating-point mode for the call. A trap is part of the outcome. Throws
-/// UserError when memory or stack runs out, and for an `extern` call.
+/// UserError when memory or stack runs out, and for an `extern` call. Throws RanTooLong once its
+/// `while` loops have made more than `iteration_limit` iterations in all.
 Outcome interpret(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
-                  Host& host, int64_t memory_limit = kNoMemoryLimit);
+                  Host& host, int64_t memory_limit = kNoMemoryLimit,
+                  int64_t iteration_limit = INT64_MAX);
 
 }  // namespace kera

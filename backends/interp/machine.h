@@ -34,6 +34,7 @@ class Machine {
  public:
   Machine(Module& module, BuiltinLibrary& builtins, Host& host);
   Heap& heap() { return heap_; }
+  void limit_iterations(int64_t count) { iterations_left_ = count; }
 
  private:
   friend class Frame;
@@ -54,6 +55,7 @@ class Machine {
   Heap heap_;
   std::deque<Level> levels_;
   size_t depth_ = 0;
+  int64_t iterations_left_ = INT64_MAX;
   /// No frame may start below this address.
   uintptr_t stack_limit_;
   std::vector<std::unique_ptr<Plan>> plans_;

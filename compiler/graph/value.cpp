@@ -96,9 +96,10 @@ std::shared_ptr<std::byte> allocate_scalars(ScalarKind kind, int64_t count) {
     const size_t size = static_cast<size_t>(count) * byte_size(kind);
     if (auto memory = size < kHugePage ? allocate_small(size) : allocate_large(size)) return memory;
   }
-  throw UserError(ExitStatus::MachineFailure, "out of memory: no room for " +
-                                                  std::to_string(count) + " elements of " +
-                                                  std::string(name_of(kind)));
+  const std::string unit =
+      kind == ScalarKind::U8 ? "bytes" : "elements of " + std::string(name_of(kind));
+  throw UserError(ExitStatus::MachineFailure,
+                  "out of memory: no room for " + std::to_string(count) + " " + unit);
 }
 
 Bits load_scalar(ScalarKind kind, const std::byte* data, int64_t index) {

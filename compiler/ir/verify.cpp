@@ -82,7 +82,18 @@ class Verifier {
             "wrong result type");
   }
 
+  /// A value is shared by the hash of what its facts say defines it, so they must be the truth.
+  void check_facts(const Instr& instr) const {
+    if (instr.results.size() != 1 || instr.result().index >= function_.facts.size()) return;
+    const Facts& known = function_.facts[instr.result().index];
+    require(
+        known.origin != Facts::Origin::Pure ||
+            (known.op == instr.op && known.imm == instr.imm && known.operands == instr.operands),
+        "a value is not what it was hashed as");
+  }
+
   void check_types(const Instr& instr) const {
+    check_facts(instr);
     if (is_scalar_op(instr.op)) return check_scalar_op(instr);
     const auto type = [&](size_t k) { return function_.type(instr.operands[k]); };
     switch (instr.op) {

@@ -8,7 +8,7 @@
 namespace kera::ir {
 
 /// Throws InternalError, naming `stage`, unless every value is defined once and before its uses,
-/// and the types of operands, parameters and yields agree.
+/// is what its facts say, and the types of operands, parameters and yields agree.
 void verify(const Function& function, std::string_view stage);
 
 }  // namespace kera::ir

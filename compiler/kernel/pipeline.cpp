@@ -1,5 +1,7 @@
 #include "kernel/pipeline.h"
 
+#include <unordered_set>
+
 #include "ir/rewriter.h"
 #include "ir/verify.h"
 #include "ir/walk.h"
@@ -16,8 +18,19 @@ namespace kera {
 namespace ir {
 namespace {
 
-/// Every change of a round removes a loop, so this bound only limits compile time.
-constexpr int kMostFusionRounds = 16;
+/// Fusion stops at a fixed point, when it comes back to where it has been, or after this many
+/// rounds.
+constexpr size_t kMostFusionRounds = 16;
+
+uint64_t outline_hash(const Function& function) {
+  constexpr uint64_t kPrime = 0x100000001B3;
+  uint64_t hash = 0;
+  for_each_instr(function.body, [&](const Instr& instr) {
+    hash = (hash ^ static_cast<uint64_t>(instr.op)) * kPrime + instr.results.size();
+    for (const Block& block : instr.blocks) hash = (hash ^ block.body.size()) * kPrime;
+  });
+  return hash;
+}
 
 class Pipeline {
  public:
@@ -116,7 +129,8 @@ class Pipeline {
   void fuse(Function& function) {
     const PassSet passes = options_.passes;
     if (expand_concats(function, data_, passes)) remove_dead_code(function);
-    for (int round = 0; round < kMostFusionRounds; ++round) {
+    std::unordered_set<uint64_t> seen;
+    while (seen.size() < kMostFusionRounds && seen.insert(outline_hash(function)).second) {
       if (!inline_producers(function, data_, passes)) {
         if (!passes[Pass::Fuse]) return;
         if (!fuse_epilogues(function, data_, passes)) {

@@ -125,7 +125,7 @@ Objects Specialiser::entry_arguments(const Invocation& invocation) {
         }
         const Type type = leaf.is_text ? kIndex : Type::tensor(leaf.kind, shape.size());
         const Value received = b_.parameter(type.is_tensor() ? Type::pointer() : type);
-        value = type.is_tensor() ? b_.borrow(received, leaf.kind, std::move(shape)) : received;
+        value = type.is_tensor() ? b_.borrow(received, leaf.kind, shape) : received;
         inputs.push_back({leaf.is_text ? EntryInput::Kind::Text : EntryInput::Kind::Data, k, l});
       }
     }

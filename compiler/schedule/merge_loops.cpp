@@ -95,7 +95,8 @@ class Merger {
 
   void absorb_earlier(std::vector<Item>& items, Item& later, std::vector<Item>& displaced) {
     size_t candidates = 0;
-    for (size_t at = items.size(); at-- > 0 && items.size() - at < kMostDistance;) {
+    for (size_t at = items.size(); at-- > 0;) {
+      if (items.size() - at >= kMostDistance) return;
       const Item& earlier = items[at];
       if (earlier.instr.op != Op::Parallel) continue;
       if (++candidates > kMostCandidates) return;

@@ -1,7 +1,9 @@
 #include "runtime/data/results.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <iterator>
+#include <set>
 #include <utility>
 
 #include "base/files.h"
@@ -100,9 +102,17 @@ void check_output_paths(Module& module, const Export& entry, const Invocation& i
     if (parameter.passing == Passing::Mutable) results.push_back(parameter.type);
   }
   check_path_count(results.size(), paths.size());
+  namespace fs = std::filesystem;
+  std::set<fs::path> destinations;
   for (size_t i = 0; i < paths.size(); ++i) {
     format_for(types, types.substitute(results[i], invocation.type_arguments), paths[i]);
-    if (std::ranges::count(paths, paths[i]) > 1) bad_input("--out {} is given twice", paths[i]);
+    std::error_code ignored;
+    const fs::path resolved = fs::weakly_canonical(fs::absolute(paths[i], ignored), ignored);
+    if (!destinations.insert(resolved.empty() ? fs::path(paths[i]) : resolved).second) {
+      bad_input("--out {} is given twice", paths[i]);
+    }
+    // Better to learn now than after a long run. Opening a pipe would wait for its reader.
+    if (!fs::is_other(paths[i], ignored)) const PendingFile trial(paths[i]);
   }
 }
 

@@ -85,7 +85,16 @@ std::vector<std::string> Program::pass_names() const {
 std::variant<Value, ConstantFailure> Program::evaluate(RegionId function) {
   require_valid(validate(module_, std::span(&function, 1)));
   CapturingHost host;
-  Outcome outcome = interpret(module_, *this, {.function = function}, host);
+  // A count rather than a clock, so that a program is accepted on every machine or on none.
+  constexpr int64_t kMostIterations = 10'000'000;
+  Outcome outcome;
+  try {
+    outcome =
+        interpret(module_, *this, {.function = function}, host, kNoMemoryLimit, kMostIterations);
+  } catch (const RanTooLong&) {
+    return ConstantFailure{"its `while` loops ran more than " + std::to_string(kMostIterations) +
+                           " times"};
+  }
   if (outcome.trap) return ConstantFailure{std::move(outcome.trap->message)};
   return std::move(outcome.results.front());
 }

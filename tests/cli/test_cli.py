@@ -165,6 +165,14 @@ class Run(Case):
         self.assertEqual(self.files(), ["a.npy", "p.kera"])
         self.assertEqual((self.folder / "a.npy").read_text(), "old")
 
+    def test_a_bad_destination_is_refused_before_the_run(self) -> None:
+        self.assertIn("twice", self.call("pair", "5", "--out", "a.npy", "--out", "./a.npy", status=2).stderr)
+        self.assertEqual(self.call("loud", "5", "--out", "absent/a.npy", status=2).stdout, "")
+
+    def test_a_constant_that_never_finishes_is_rejected(self) -> None:
+        self.write("c.kera", "fn spin() -> i64 { while true {} }\nconst X: i64 = spin();\n")
+        self.assertRegex(self.kera("check", "c.kera", status=1).stderr, r"(?s)E0603.*`while` loops")
+
     def test_failures_of_the_machine(self) -> None:
         self.assertIn("memory", self.call("pair", str(2**58), status=6).stderr)
         with open("/dev/full", "w") as full:
