@@ -89,7 +89,9 @@ Request read_request(std::span<char*> words) {
       request.shows = true;
     } else if (word == "--help") {
       request.wants_help = true;
-    } else if (++k == words.size() || !set_option(request, word, words[k])) {
+    } else if (k + 1 < words.size() && set_option(request, word, words[k + 1])) {
+      ++k;
+    } else {
       refuse(fmt::format("'{}' is no option, or lacks its value; --help lists them", word));
     }
   }

@@ -144,7 +144,7 @@ Attempt Generator::constructed(const Type& type) {
   const Record& record = *type.record;
   if (record.form == Record::Form::Enum) {
     const size_t variant = random_.below(record.members.size());
-    const Code first = fill("$0($1)", {record.label(variant), owned(record.members[variant])});
+    Code first = fill("$0($1)", {record.label(variant), owned(record.members[variant])});
     if (random_.percent(50)) return first;
     return fill("(if $0 { $1 } else { $2 })", {condition(), first, owned(type)});
   }

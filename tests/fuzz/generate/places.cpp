@@ -190,7 +190,7 @@ Attempt Generator::from_variable(const Type& type) {
     const std::optional<Place> place = pick_place(candidates);
     if (!place) break;
     const Record* holder = place->type.record != type.record ? place->type.record : nullptr;
-    const Attempt view = view_as(*place, holder != nullptr ? Extents() : type.shape);
+    Attempt view = view_as(*place, holder != nullptr ? Extents() : type.shape);
     if (!view) continue;
     variables_[place->variable].is_used = true;
     if (holder == nullptr) return view;
