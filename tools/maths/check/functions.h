@@ -66,7 +66,9 @@ double in_range_of(ScalarKind kind, Real& value, int ternary);
 inline int precision_of(ScalarKind kind) { return kind == ScalarKind::F32 ? 24 : 53; }
 
 inline double narrowed(ScalarKind kind, double x) {
-  return kind == ScalarKind::F32 ? static_cast<float>(x) : x;
+  // Without `volatile`, GCC 12 drops the rounding when it vectorises two of these together.
+  const volatile auto rounded = static_cast<float>(x);
+  return kind == ScalarKind::F32 ? rounded : x;
 }
 
 }  // namespace kera::maths
