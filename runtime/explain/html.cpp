@@ -154,7 +154,7 @@ class Page {
     for (const Operation& operation : kernel.operations) boxes.push_back(box_for(operation.name));
     for (const size_t k : kernel.internals)
       boxes.push_back(box_for(label_of(explanation_->data[k])));
-    return lay_out(std::move(boxes), kernel.flows, kOperationGap);
+    return lay_out(boxes, kernel.flows, kOperationGap);
   }
 
   std::string draw_kernel(size_t index, const Box& box, const Layout& inside) {
@@ -195,7 +195,7 @@ class Page {
                        inside.height + kLabelHeight + 2 * kPadding});
     }
 
-    const Layout layout = lay_out(std::move(boxes), edges, kKernelGap);
+    const Layout layout = lay_out(boxes, edges, kKernelGap);
     std::string markup =
         fmt::format("<svg width=\"{0}\" height=\"{1}\" viewBox=\"-{2} -{2} {0} {1}\">\n",
                     layout.width + 2 * kPadding, layout.height + 2 * kPadding, kPadding);

@@ -41,7 +41,7 @@ std::vector<size_t> reverse_post_order(size_t count, const std::vector<Edge>& ed
 
 class Layering {
  public:
-  Layering(std::vector<Box> boxes, const std::vector<Edge>& edges)
+  Layering(const std::vector<Box>& boxes, const std::vector<Edge>& edges)
       : edges_(edges), box_count_(boxes.size()) {
     for (const Box& box : boxes) nodes_.push_back({box});
   }
@@ -195,8 +195,8 @@ class Layering {
 
 }  // namespace
 
-Layout lay_out(std::vector<Box> boxes, const std::vector<Edge>& edges, int row_gap) {
-  return Layering(std::move(boxes), edges).run(row_gap);
+Layout lay_out(const std::vector<Box>& boxes, const std::vector<Edge>& edges, int row_gap) {
+  return Layering(boxes, edges).run(row_gap);
 }
 
 }  // namespace kera::explain

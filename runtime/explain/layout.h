@@ -31,6 +31,6 @@ struct Layout {
 };
 
 /// Only the boxes' sizes are read. No edge joins a box to itself.
-Layout lay_out(std::vector<Box> boxes, const std::vector<Edge>& edges, int row_gap);
+Layout lay_out(const std::vector<Box>& boxes, const std::vector<Edge>& edges, int row_gap);
 
 }  // namespace kera::explain

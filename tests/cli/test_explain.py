@@ -149,7 +149,9 @@ class Pictures(Explained):
 
     def test_no_two_boxes_overlap(self) -> None:
         page = Page(self.kera("explain", "m.kera", "--entry", "layer", "-O0", "--html").stdout)
-        outer = [each for tag, each in page.elements if tag == "rect" and each["class"] not in ("operation", "internal")]
+        outer = [
+            each for tag, each in page.elements if tag == "rect" and each["class"] not in ("operation", "internal")
+        ]
         self.assertEqual([box["class"] for box in outer].count("kernel"), len(self.layer("-O0")["kernels"]))
 
         def meet(a: dict[str, str], b: dict[str, str], start: str, length: str) -> bool:
