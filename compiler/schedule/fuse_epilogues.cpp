@@ -121,7 +121,10 @@ class EpilogueFuser : public Rewriter {
       if (instr == nullptr || instr->op != Op::MatMul) continue;
       if (!passes.at(instr->origin)[Pass::Fuse]) continue;
       const std::optional<Epilogue> epilogue = find_epilogue(source_, outline, place);
-      if (epilogue && epilogues_.emplace(epilogue->loops[0], *epilogue).second) {
+      if (!epilogue) continue;
+      const bool allows_views = passes.at(epilogue->loops[0]->origin)[Pass::VirtualTensors];
+      if (epilogue->is_transposed && !allows_views) continue;
+      if (epilogues_.emplace(epilogue->loops[0], *epilogue).second) {
         elements_.emplace(instr->result(), Value());
       }
     }
