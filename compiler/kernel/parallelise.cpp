@@ -83,7 +83,8 @@ class Paralleliser : public Rewriter {
 
   void consider(const Instr& loop) {
     const Block& body = loop.blocks[0];
-    if (!passes_.at(loop.origin)[Pass::Parallelise] || constant_of(source_, body.yields[0]) != 1 ||
+    if (loop.imm != 1 || !passes_.at(loop.origin)[Pass::Parallelise] ||
+        constant_of(source_, body.yields[0]) != 1 ||
         facts_of(source_, loop.operands[0]).range.low < 0 ||
         estimated_work(source_, loop) < kLeastWork || contains_op(body, Op::Print)) {
       return;

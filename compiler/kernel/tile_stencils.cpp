@@ -103,7 +103,7 @@ std::optional<Stencil> find_stencil(const Function& function, const Instr& loop)
       return std::nullopt;
     }
   }
-  if (stencil.sweep == nullptr || constant_of(function, body.yields[0]) != 1 ||
+  if (stencil.sweep == nullptr || loop.imm != 1 || constant_of(function, body.yields[0]) != 1 ||
       facts_of(function, loop.operands[0]).range.low < 0 ||
       !only_swaps(function, loop, stencil.border)) {
     return std::nullopt;
