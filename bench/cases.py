@@ -105,7 +105,9 @@ CASES = [
     Case("vector·matrix 2048²", "vector_matrix", [(F32, 2048), (F32, 2048, 2048)], product),
     Case("Gram 50,000×64", "gram", [(F32, 50_000, 64)], lambda _, x: x.T @ x),
     Case("int8 product 512×1024×1024", "byte_product", [(I8, 512, 1024), (I8, 1024, 1024)], byte_product, False, False),
-    Case("feed-forward 128×768×3072", "feed_forward", [(F32, 128, 768), (F32, 768, 3072), (F32, 3072, 768)], feed_forward),
+    Case(
+        "feed-forward 128×768×3072", "feed_forward", [(F32, 128, 768), (F32, 768, 3072), (F32, 3072, 768)], feed_forward
+    ),
     Case(
         "filter 1,000,000×31",
         "filter",

@@ -34,7 +34,8 @@ def formula(lines: int) -> str:
     steps = "".join(
         f"    let v{n + 2} = min(v{n + 1} * 0.{n % 89 + 10} + v{n}, v{n // 16 * 16} + {n}.0);\n" for n in range(lines)
     )
-    return f"pub fn main<N>(x: f32[N], k: f32) -> f32 {{\n    let v0 = x[0];\n    let v1 = k;\n{steps}    v{lines + 1}\n}}\n"
+    head = "pub fn main<N>(x: f32[N], k: f32) -> f32 {\n    let v0 = x[0];\n    let v1 = k;\n"
+    return f"{head}{steps}    v{lines + 1}\n}}\n"
 
 
 PROGRAMS: dict[str, Callable[[int], str]] = {"many tensor functions": pipeline, "one scalar function": formula}

@@ -39,12 +39,11 @@ enum class Pattern : uint8_t {
   Indexed,
 };
 
-enum Modifier : uint8_t {
-  /// The address is that of one element, for every lane.
-  kBroadcast = 1,
-  /// The lanes that the mask leaves out become zero.
-  kZeroes = 2,
-};
+// The bits of an instruction's modifiers.
+/// The address is that of one element, for every lane.
+inline constexpr uint8_t kBroadcast = 1;
+/// The lanes that the mask leaves out become zero.
+inline constexpr uint8_t kZeroes = 2;
 
 /// Where a masked instruction has the value whose other lanes it keeps.
 inline constexpr int kMerged = 3;
