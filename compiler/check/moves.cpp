@@ -44,6 +44,9 @@ class MoveChecker {
   void read(uint32_t local, Span span);
   void report_borrowed(Span span, std::string_view what, Span declaration);
   void report_moved(uint32_t local, Span use, Span move, std::string_view when);
+  void require_held(uint32_t local, Span use, Span operand, Span operation);
+  void require_lent(ExprId lent, Span operand, Span operation);
+  void require_lent(ExprId operand, Span operation);
   void call(const ast::Expr& node);
   void assign(const ast::Expr& node);
   void choose(std::span<const ExprId> arms, Use use);
@@ -58,6 +61,8 @@ class MoveChecker {
   uint32_t first_own_local_ = 0;
   bool is_reachable_ = true;
   std::set<uint32_t> reported_;
+  /// Every use so far of a variable from outside a closure or comprehension.
+  std::vector<std::pair<uint32_t, Span>> captures_;
 };
 
 bool MoveChecker::is_owner(ExprId id) const {
@@ -79,6 +84,7 @@ void MoveChecker::walk(ExprId id, Use use) {
         const ast::Operator op = syntax_[link].op;
         const bool may_skip = op == ast::Operator::And || op == ast::Operator::Or;
         may_skip ? choose(std::array{right, ExprId()}, Use::Borrow) : walk(right, Use::Borrow);
+        if (link == chain[0]) require_lent(syntax_[link].operands[0], unit_.span(link));
       }
       return;
     }
@@ -112,6 +118,8 @@ void MoveChecker::walk(ExprId id, Use use) {
     default: {
       const bool stores = node.kind == ExprKind::Tuple || node.kind == ExprKind::Struct;
       for (const ExprId operand : operands) walk(operand, stores ? Use::Move : Use::Borrow);
+      if (stores || operands.size() < 2) return;
+      for (const ExprId operand : operands) require_lent(operand, node.span);
     }
   }
 }
@@ -126,6 +134,7 @@ void MoveChecker::name(ExprId id, Use use) {
   if (meaning.kind != Meaning::Local) return;
   const Local& local = unit_.locals[meaning.index];
   read(meaning.index, span);
+  if (meaning.index < first_own_local_) captures_.emplace_back(meaning.index, span);
   if (use == Use::Borrow) return;
   if (local.kind == LocalKind::Borrowed || local.kind == LocalKind::Exclusive) {
     report_borrowed(span, "a borrowed parameter", local.name.span);
@@ -161,6 +170,35 @@ void MoveChecker::report_moved(uint32_t local, Span use, Span move, std::string_
       .suggest("move a copy:", move, "copy(" + name + ")");
 }
 
+/// A borrow lasts until its operation is done, so no other operand may move what `operand` lends.
+void MoveChecker::require_held(uint32_t local, Span use, Span operand, Span operation) {
+  const std::optional<Span> move = state_[local].moved;
+  if (!move || !is_reachable_) return;
+  const auto is_in = [&](Span span) { return span.begin <= move->begin && move->end <= span.end; };
+  if (is_in(operation) && !is_in(operand)) report_moved(local, use, *move, "moved here");
+}
+
+/// `lent` is `operand`, or a branch that may give its value.
+void MoveChecker::require_lent(ExprId lent, Span operand, Span operation) {
+  if (!lent || !is_owner(lent)) return;
+  const ast::Expr& node = syntax_[lent];
+  if (const std::optional<uint32_t> root = unit_.root_of(lent)) {
+    require_held(*root, node.span, operand, operation);
+  } else if (node.kind == ExprKind::Block) {
+    require_lent(node.operands.back(), operand, operation);
+  } else if (node.kind == ExprKind::Field || node.kind == ExprKind::Index) {
+    require_lent(node.operands[0], operand, operation);
+  } else if (node.kind == ExprKind::If || node.kind == ExprKind::Match) {
+    for (const ExprId arm : std::span(node.operands).subspan(1)) {
+      require_lent(arm, operand, operation);
+    }
+  }
+}
+
+void MoveChecker::require_lent(ExprId operand, Span operation) {
+  if (operand) require_lent(operand, unit_.span(operand), operation);
+}
+
 void MoveChecker::call(const ast::Expr& node) {
   const Meaning& callee = unit_.meaning(node.operands[0]);
   const auto use_of = [&](size_t i) {
@@ -170,14 +208,23 @@ void MoveChecker::call(const ast::Expr& node) {
     return callee.entity->item->members[i].passing == ast::Passing::Own ? Use::Move : Use::Borrow;
   };
   const std::span<const ExprId> arguments = std::span(node.operands).subspan(1);
-  for (size_t i = 0; i < arguments.size(); ++i) walk(arguments[i], use_of(i));
-  // A borrow lasts for the call, so a later argument may not move what an earlier one lends.
+  std::vector<size_t> first_captures{captures_.size()};
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    walk(arguments[i], use_of(i));
+    first_captures.push_back(captures_.size());
+  }
   for (size_t i = 0; i < arguments.size() && is_reachable_; ++i) {
-    ExprId lent = arguments[i];
-    if (syntax_[lent].kind == ExprKind::MutableBorrow) lent = syntax_[lent].operands[0];
-    const bool is_lent = lent != arguments[i] || (use_of(i) == Use::Borrow && is_owner(lent));
-    const std::optional<uint32_t> root = unit_.root_of(lent);
-    if (is_lent && root) read(*root, unit_.span(lent));
+    const ast::Expr& argument = syntax_[arguments[i]];
+    if (argument.kind == ExprKind::MutableBorrow) {
+      const ExprId place = argument.operands[0];
+      if (const std::optional<uint32_t> root = unit_.root_of(place)) read(*root, unit_.span(place));
+    } else if (argument.kind == ExprKind::Closure) {
+      for (size_t next = first_captures[i]; next < first_captures[i + 1]; ++next) {
+        require_held(captures_[next].first, captures_[next].second, argument.span, node.span);
+      }
+    } else if (use_of(i) == Use::Borrow) {
+      require_lent(arguments[i], node.span);
+    }
   }
 }
 
@@ -191,6 +238,7 @@ void MoveChecker::assign(const ast::Expr& node) {
     if (is_owner(place)) state_.set(unit_.meaning(place).index, {std::nullopt, loops_.size()});
   } else {
     walk(place, Use::Borrow);
+    if (!replaces) require_lent(node.operands[1], node.span);
   }
 }
 

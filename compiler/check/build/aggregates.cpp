@@ -141,14 +141,13 @@ Built Builder::comprehension(ExprId id) {
           begin.size->as_constant() == 0
               ? offsets[i]
               : writer_.emit(Op::Add, types_.i64, {offsets[i], begin.node}, begin.span);
-      declare_index(facts.indices[i], index, *begin.size, *end.size);
+      declare_index(facts.indices[i], index, begin, end);
     }
     return build(node.operands[0]);
   });
   if (!body.value) {
     abandon(unit_.error(Code::NoValue, node.span, "the body of this comprehension never finishes"));
   }
-  writer_[body.block].results = {body.value->node};
   DraftNode map{
       .op = Op::Map, .ints = {std::ssize(axes)}, .blocks = {body.block}, .span = node.span};
   for (size_t i = 0; i < count; ++i) {
@@ -156,6 +155,8 @@ Built Builder::comprehension(ExprId id) {
   }
   extents_.require_visible(body.value->type, body.value->span);
   extents_.append_shape(map.operands, body.value->type, body.value->span);
+  const DraftId item = flow_.value_as(body, body.value->type, flow_.may_jump(body));
+  writer_[body.block].results = {item};
   const TypeId type = map.type = types_.table.tensor(
       body.value->type, std::move(axes), shapes_.result_space(reads.tensors, node.span));
   return {writer_.emit(std::move(map)), type};

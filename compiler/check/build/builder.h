@@ -96,8 +96,9 @@ class Builder {
   void write(const Place& place, DraftId value);
   DraftId update(const Built& target, std::span<const Selector> path, DraftId value);
   Built assign(const ast::Expr& node);
-  bool are_disjoint(const Subscript& a, const Subscript& b) const;
-  bool are_disjoint(const Place& a, const Place& b) const;
+  /// These prove that two do not overlap, and write the checks that the proof rests on.
+  bool keep_before(Subscript& first, Subscript& second, Span span);
+  bool keep_apart(Place& a, Place& b);
 
   // control.cpp
   Built block(ExprId id, TypeId hint);
@@ -115,7 +116,7 @@ class Builder {
   DraftId test(ast::PatternId id, const Built& value);
   void bind(ast::PatternId id, const Built& value);
   Built loop(ExprId id);
-  void declare_index(uint32_t local, DraftId node, Polynomial begin, Polynomial end);
+  void declare_index(uint32_t local, DraftId node, const Built& begin, const Built& end);
   /// These check a value that the innermost function or closure returns.
   Built result(ExprId id);
   Built give(Built value, Span span);
@@ -132,7 +133,7 @@ class Builder {
   using Arguments = std::vector<Argument>;
   Built call(ExprId id, TypeId hint);
   Arguments arguments(const ast::Expr& node);
-  void require_disjoint(const Arguments& arguments);
+  void require_disjoint(Arguments& arguments);
   Built invoke(ExprId callee, Arguments arguments, Span span, TypeId hint);
   Solver start_solving(ExprId head);
   void finish_solving(Solver& solver, const Entity& entity, TypeId result, TypeId hint, Span span);

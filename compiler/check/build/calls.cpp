@@ -46,20 +46,20 @@ Builder::Arguments Builder::arguments(const ast::Expr& node) {
       argument.value = build(id, hint);
     }
   }
+  if (!changed.empty()) require_disjoint(result);
   // A later argument may have changed what an earlier one lends.
   for (Argument& argument : result) {
     if (argument.is_mutable) argument.value = read(*argument.place);
   }
-  if (!changed.empty()) require_disjoint(result);
   return result;
 }
 
-void Builder::require_disjoint(const Arguments& arguments) {
+void Builder::require_disjoint(Arguments& arguments) {
   for (size_t later = 0; later < arguments.size(); ++later) {
     for (size_t earlier = 0; earlier < later && arguments[later].place; ++earlier) {
-      const Argument& a = arguments[earlier];
-      const Argument& b = arguments[later];
-      if (!a.place || !(a.is_mutable || b.is_mutable) || are_disjoint(*a.place, *b.place)) continue;
+      Argument& a = arguments[earlier];
+      Argument& b = arguments[later];
+      if (!a.place || !(a.is_mutable || b.is_mutable) || keep_apart(*a.place, *b.place)) continue;
       const Span lent = (a.is_mutable ? a : b).place->span;
       const Span other = (a.is_mutable ? b : a).place->span;
       Diagnostic& error = unit_

@@ -183,11 +183,13 @@ Built Builder::choose(ExprId id, const Built& subject, std::span<const DraftId> 
   return join(id, {node.focus, any}, std::move(yes), std::move(no));
 }
 
-void Builder::declare_index(uint32_t local, DraftId node, Polynomial begin, Polynomial end) {
+void Builder::declare_index(uint32_t local, DraftId node, const Built& begin, const Built& end) {
+  const bool may_leave_range = !extents_.is_exact(begin) || !extents_.is_exact(end);
   declare(local, {node, types_.i64,
                   extents_.declare({.node = node,
                                     .span = unit_.locals[local].name.span,
-                                    .range = std::pair(std::move(begin), std::move(end))})});
+                                    .range = std::pair(*begin.size, *end.size),
+                                    .may_leave_range = may_leave_range})});
 }
 
 Built Builder::loop(ExprId id) {
@@ -210,7 +212,7 @@ Built Builder::loop(ExprId id) {
     loop.test = [&] { return build(node.operands[0]); };
   }
   loop.body = [&](DraftId index) {
-    if (index) declare_index(facts.indices[0], index, *bounds.first.size, *bounds.second.size);
+    if (index) declare_index(facts.indices[0], index, bounds.first, bounds.second);
     if (facts.has_active_condition) {
       const DraftId condition = build(node.operands[0]).node;
       Flow::Arm go_on = arm({}, {});

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "check/journal.h"
 #include "check/written_types.h"
 
 namespace kera::check {
@@ -92,11 +93,24 @@ uint64_t Extents::rank(const Term& term, bool needs_hashes) {
   return result;
 }
 
-DraftId Extents::write(const Term& term, int64_t coefficient, bool needs_hashes, Span span) {
+DraftId Extents::arithmetic(Op exact, DraftId a, DraftId b, Span span) {
   const TypeId i64 = unit_.types.i64;
+  if (!is_lenient_) return writer_.emit(exact, i64, {a, b}, span);
+  switch (exact) {
+    case Op::ExactAdd: return writer_.emit(Op::Add, i64, {a, b}, span);
+    case Op::ExactSub: return writer_.emit(Op::Sub, i64, {a, b}, span);
+    case Op::ExactMul: return writer_.emit(Op::Mul, i64, {a, b}, span);
+    default: break;
+  }
+  const DraftId is_zero = writer_.emit(Op::Eq, unit_.types.boolean, {b, writer_.integer(0)}, span);
+  const DraftId divisor = writer_.emit(Op::Select, i64, {is_zero, writer_.integer(1), b}, span);
+  return writer_.emit(Op::Div, i64, {a, divisor}, span);
+}
+
+DraftId Extents::write(const Term& term, int64_t coefficient, bool needs_hashes, Span span) {
   DraftId product;
   const auto multiply = [&](DraftId factor) {
-    product = product ? writer_.emit(Op::ExactMul, i64, {product, factor}, span) : factor;
+    product = product ? arithmetic(Op::ExactMul, product, factor, span) : factor;
   };
   for (const Atom* atom :
        sorted_by(term.factors, [&](const Atom& a) { return rank(a, needs_hashes); })) {
@@ -106,7 +120,7 @@ DraftId Extents::write(const Term& term, int64_t coefficient, bool needs_hashes,
     }
     const DraftId dividend = write(atom->quotient[0], needs_hashes, span);
     const DraftId divisor = write(atom->quotient[1], needs_hashes, span);
-    multiply(writer_.emit(Op::ExactDiv, i64, {dividend, divisor}, span));
+    multiply(arithmetic(Op::ExactDiv, dividend, divisor, span));
   }
   if (!product || coefficient != 1) multiply(writer_.integer(coefficient));
   return product;
@@ -123,7 +137,7 @@ DraftId Extents::write(const Polynomial& polynomial, bool needs_hashes, Span spa
     const DraftId next =
         write(*term, subtracts ? -term->coefficient : term->coefficient, needs_hashes, span);
     const Op op = subtracts ? Op::ExactSub : Op::ExactAdd;
-    sum = sum ? writer_.emit(op, unit_.types.i64, {sum, next}, span) : next;
+    sum = sum ? arithmetic(op, sum, next, span) : next;
   }
   return sum ? sum : writer_.integer(0);
 }
@@ -161,6 +175,60 @@ DraftId Extents::zero(TypeId type, Span span) {
   std::vector<DraftId> shape;
   append_shape(shape, type, span);
   return writer_.emit(Op::Zero, type, std::move(shape), span);
+}
+
+bool Extents::may_trap(const Polynomial& extent) const {
+  const auto may_divide_by_zero = [&](const Atom& atom) {
+    return !atom.quotient.empty() &&
+           (atom.quotient[1].as_constant().value_or(0) == 0 || may_trap(atom.quotient[0]));
+  };
+  return !has_natural_terms(extent, {}) || std::ranges::any_of(extent.terms(), [&](const Term& t) {
+    return std::ranges::any_of(t.factors, may_divide_by_zero);
+  });
+}
+
+bool Extents::needs_lenience(TypeId type) const {
+  if (!unit_.types.summary(type).has_shape) return false;
+  const Type& whole = unit_.types[type];
+  if (whole.kind == TypeKind::Tensor) {
+    return std::ranges::any_of(whole.extents, [&](const Polynomial& e) { return may_trap(e); });
+  }
+  return (whole.kind == TypeKind::Tuple || whole.kind == TypeKind::Struct) &&
+         std::ranges::any_of(whole.members, [&](TypeId part) { return needs_lenience(part); });
+}
+
+TypeId Extents::lenient(TypeId type, Span span) {
+  if (!needs_lenience(type)) return type;
+  Type changed = unit_.types[type];
+  for (TypeId& member : changed.members) member = lenient(member, span);
+  for (Polynomial& extent : changed.extents) {
+    if (!may_trap(extent)) continue;
+    const Scoped wrapping(is_lenient_, true);
+    const DraftId clamped =
+        writer_.emit(Op::Max, unit_.types.i64, {value(extent, span), writer_.integer(0)}, span);
+    // Not declared, so that the program's own expressions never come to stand for it.
+    extent = Polynomial::variable(static_cast<uint32_t>(count()));
+    variables_.push_back({clamped, span});
+  }
+  return unit_.types.table.intern(std::move(changed));
+}
+
+DraftId Extents::recast(DraftId node, TypeId own, TypeId wanted, Span span) {
+  if (!needs_lenience(own)) return node;
+  const TypeId erased = writer_[node].type;
+  const Type target = unit_.types[wanted];
+  std::vector<DraftId> operands;
+  if (target.kind == TypeKind::Tensor) {
+    operands.push_back(node);
+    for (const Polynomial& size : target.extents) operands.push_back(extent(size, span));
+    return writer_.emit(Op::Reshape, erased, std::move(operands), span);
+  }
+  for (size_t i = 0; i < target.members.size(); ++i) {
+    const DraftId member = writer_.emit(Op::Get, unit_.types[erased].members[i], {node}, span,
+                                        {static_cast<int64_t>(i)});
+    operands.push_back(recast(member, unit_.types[own].members[i], target.members[i], span));
+  }
+  return writer_.emit(Op::Tuple, erased, std::move(operands), span);
 }
 
 std::set<uint32_t> Extents::variables_of(TypeId type) const {
@@ -233,6 +301,18 @@ bool Extents::prove(const Polynomial& polynomial, std::set<uint32_t> offsets) co
 
 bool Extents::is_provably_natural(const Polynomial& polynomial) const {
   return prove(polynomial, {});
+}
+
+bool Extents::is_exact(const Built& value) {
+  const std::optional<uint32_t> variable = value.size->as_variable();
+  if (!variable) return writer_[value.node].op == Op::Const;
+  const Variable& named = variables_[*variable];
+  return !named.may_leave_range && numbering_.number(named.node) == numbering_.number(value.node);
+}
+
+bool Extents::may_leave_range(const Polynomial& polynomial) const {
+  return std::ranges::any_of(polynomial.variables(),
+                             [&](uint32_t v) { return variables_[v].may_leave_range; });
 }
 
 std::string Extents::name_of(uint32_t variable) const {

@@ -27,6 +27,8 @@ class Extents {
     bool is_overflow = false;
     /// Of an index: its range.
     std::optional<std::pair<Polynomial, Polynomial>> range;
+    /// A bound is computed with arithmetic that wraps, so `range` holds only if it did not.
+    bool may_leave_range = false;
   };
 
   Extents(Unit& unit, Writer& writer)
@@ -51,6 +53,13 @@ class Extents {
   void append_shape(std::vector<DraftId>& operands, TypeId type, Span span);
   DraftId zero(TypeId type, Span span);
 
+  /// `type`, with a new variable for each extent that may be negative or divide by zero. It equals
+  /// the extent wherever a value of `type` exists, and computing it never traps. Extents in an enum
+  /// or in a tensor's elements stay.
+  TypeId lenient(TypeId type, Span span);
+  /// Reshapes the tensors of `node` that `lenient` changes in `own`, to their extents in `wanted`.
+  DraftId recast(DraftId node, TypeId own, TypeId wanted, Span span);
+
   /// The variables that `type` mentions.
   std::set<uint32_t> variables_of(TypeId type) const;
   /// These report a variable that is used where it does not exist, and throw Abandoned.
@@ -58,6 +67,9 @@ class Extents {
   void require_no_let_since(size_t first, TypeId type, Span span);
 
   bool is_provably_natural(const Polynomial& polynomial) const;
+  /// Whether `value` is a literal or a variable that its range, if any, truly bounds.
+  bool is_exact(const Built& value);
+  bool may_leave_range(const Polynomial& polynomial) const;
 
   std::string describe(const Polynomial& polynomial) const;
   std::string describe(TypeId type) const;
@@ -67,6 +79,9 @@ class Extents {
   [[noreturn]] void report_escape(uint32_t variable, const std::string& user, Span span);
   uint64_t rank(const Atom& atom, bool needs_hashes);
   uint64_t rank(const Term& term, bool needs_hashes);
+  bool may_trap(const Polynomial& extent) const;
+  bool needs_lenience(TypeId type) const;
+  DraftId arithmetic(Op exact, DraftId a, DraftId b, Span span);
   DraftId write(const Polynomial& polynomial, bool needs_hashes, Span span);
   DraftId write(const Term& term, int64_t coefficient, bool needs_hashes, Span span);
   bool prove(const Polynomial& polynomial, std::set<uint32_t> offsets) const;
@@ -77,6 +92,7 @@ class Extents {
   Numbering numbering_;
   std::vector<Variable> variables_;
   std::unordered_map<uint32_t, uint32_t> by_number_;
+  bool is_lenient_ = false;
 };
 
 }  // namespace kera::check

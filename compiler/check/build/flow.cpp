@@ -108,6 +108,19 @@ DraftId Flow::or_zero(DraftId node, const Arm& arm, TypeId type, Span span) {
   return zero;
 }
 
+bool Flow::may_jump(const Arm& arm) const {
+  return !arm.value || values_.after(arm.changes, live_) != writer_.truth(true);
+}
+
+DraftId Flow::value_as(const Arm& arm, TypeId type, bool is_recast) {
+  if (!arm.value) return {};
+  if (!is_recast) return arm.value->node;
+  writer_.enter(arm.block);
+  const DraftId node = extents_.recast(arm.value->node, arm.value->type, type, arm.value->span);
+  writer_.leave();
+  return node;
+}
+
 /// A flag that differs between the arms only as their condition does; none if it is not so simple.
 DraftId Flow::merge_flag(const Test& test, DraftId yes, DraftId no) {
   if (!test.condition) return {};
@@ -129,8 +142,10 @@ std::optional<Built> Flow::merge(const Test& test, const Arm& yes, const Arm& no
   const bool has_value = value && type != view_.unit;
   if (has_value) {
     extents_.require_visible(type, value->span);
-    add_result(yes.value ? yes.value->node : DraftId(), no.value ? no.value->node : DraftId(),
-               type);
+    const TypeId given = may_jump(yes) || may_jump(no) ? extents_.lenient(type, test.span) : type;
+    const DraftId first = value_as(yes, given, given != type);
+    const DraftId second = value_as(no, given, given != type);
+    add_result(first, second, given);
   }
   std::set<uint32_t> changed;
   for (const Arm* arm : {&yes, &no}) {
@@ -179,9 +194,11 @@ Built Flow::branch(const Test& test, Arm yes, Arm no, TypeId type) {
     guards_.push_back({test, std::move(finished), &rest == &yes});
     return *rest.value;
   }
-  const std::optional<Built> value = merge(test, yes, no, type);
+  const bool is_lenient = may_jump(yes) || may_jump(no);
+  std::optional<Built> value = merge(test, yes, no, type);
   if (!value) throw Diverged();
   guard_rest(test.span);
+  if (is_lenient) value->node = extents_.recast(value->node, type, type, value->span);
   return *value;
 }
 

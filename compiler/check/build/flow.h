@@ -4,6 +4,9 @@
 // after the branch is written into the other arm, whose block stays open until the region around it
 // ends. Where an arm only may jump, a new branch on the flag is left open in the same way. Flags
 // that nothing reads are dropped on sealing, so code without jumps has none.
+//
+// An arm that jumps gives zeros in place of its value. Their extents must not trap, so the value
+// of a branch that may jump has a lenient type until control is known to have come through.
 #pragma once
 
 #include <functional>
@@ -63,6 +66,9 @@ class Flow {
   std::vector<DraftId> function_body(const Body& body, const std::vector<uint32_t>& kept = {});
 
   Arm arm(const Body& body);
+  bool may_jump(const Arm& arm) const;
+  /// The arm's value, if it has one, given the extents of `type` if it `is_recast`.
+  DraftId value_as(const Arm& arm, TypeId type, bool is_recast);
   /// `type` is that of the arms' values.
   Built branch(const Test& test, Arm yes, Arm no, TypeId type);
   void loop(const Loop& loop);

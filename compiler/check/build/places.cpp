@@ -149,41 +149,53 @@ Built Builder::assign(const ast::Expr& node) {
   return nothing();
 }
 
-bool Builder::are_disjoint(const Subscript& a, const Subscript& b) const {
-  if (!a.start || !b.start) return false;
+bool Builder::keep_before(Subscript& first, Subscript& second, Span span) {
+  if (!first.start || !second.start) return false;
+  const Polynomial end = *first.start + first.length;
+  const Polynomial gap = *second.start - end;
   // A negative start or length has trapped before the call, so each may be taken as natural.
-  const std::array known{Polynomial(), *a.start, a.length, *b.start, b.length};
-  const auto precedes = [&](const Subscript& first, const Subscript& second) {
-    const Polynomial gap = *second.start - *first.start - first.length;
-    return std::ranges::any_of(known, [&](const Polynomial& natural) {
-      return extents_.is_provably_natural(gap - natural);
-    });
-  };
-  return precedes(a, b) || precedes(b, a);
+  const std::array known{Polynomial(), *first.start, first.length, *second.start, second.length};
+  const auto* used = std::ranges::find_if(known, [&](const Polynomial& natural) {
+    return extents_.is_provably_natural(gap - natural);
+  });
+  if (used == known.end()) return false;
+  // The proof is about mathematical integers, where a position would otherwise wrap.
+  for (Subscript* subscript : {&first, &second}) {
+    if (subscript->step != Step::Point) continue;
+    subscript->operands[0] = extents_.value(*subscript->start, span);
+  }
+  if (extents_.may_leave_range(gap - *used)) {
+    const DraftId is_apart =
+        writer_.emit(Op::Le, types_.boolean,
+                     {extents_.value(end, span), extents_.value(*second.start, span)}, span);
+    const DraftId why = writer_.emit({.op = Op::Text,
+                                      .type = types_.table.str(),
+                                      .bytes = "arguments overlap, as a loop's bound overflowed"});
+    writer_.emit(Op::Assert, types_.unit, {is_apart, why}, span);
+  }
+  return true;
 }
 
-bool Builder::are_disjoint(const Place& a, const Place& b) const {
+bool Builder::keep_apart(Place& a, Place& b) {
   if (a.local != b.local) return true;
-  // Fields count as points on an axis of their own. After a slice, positions are relative to it.
-  const auto flatten = [](const Place& place) {
-    std::vector<Subscript> steps;
-    for (const Selector& step : place.path) {
-      if (step.member) {
-        steps.push_back(
-            {Step::Field, {}, Polynomial::constant(*step.member), Polynomial::constant(1)});
-      }
-      steps.insert(steps.end(), step.subscripts.begin(), step.subscripts.end());
+  // Each step is a field or a subscript. After a slice, positions are relative to it.
+  const auto flatten = [](Place& place) {
+    std::vector<std::pair<std::optional<int64_t>, Subscript*>> steps;
+    for (Selector& step : place.path) {
+      if (step.member) steps.emplace_back(step.member, nullptr);
+      for (Subscript& subscript : step.subscripts) steps.emplace_back(std::nullopt, &subscript);
       if (!step.is_open) break;
     }
     return steps;
   };
-  const std::vector<Subscript> left = flatten(a);
-  const std::vector<Subscript> right = flatten(b);
+  const auto left = flatten(a);
+  const auto right = flatten(b);
   for (size_t i = 0; i < std::min(left.size(), right.size()); ++i) {
-    if (left[i].step == Step::Field ? left[i].start != right[i].start
-                                    : are_disjoint(left[i], right[i])) {
-      return true;
-    }
+    if (left[i].first != right[i].first) return true;
+    if (left[i].first) continue;
+    Subscript& one = *left[i].second;
+    Subscript& other = *right[i].second;
+    if (keep_before(one, other, b.span) || keep_before(other, one, b.span)) return true;
   }
   return false;
 }

@@ -31,6 +31,21 @@ std::string describe_effects(Effects effects) {
   return join(names);
 }
 
+/// Why a function is not applied to each element of a tensor.
+std::string lifting_obstacle(const TypeView& types, const Entity& callee) {
+  const Signature& signature = callee.signature;
+  for (size_t i = 0; i < signature.parameters.size(); ++i) {
+    const Parameter& parameter = signature.parameters[i];
+    const std::string& name = callee.item->members[i].name.text;
+    if (parameter.passing == Passing::Mutable) return fmt::format("`{}` is `&mut`", name);
+    if (types.is(parameter.type, TypeKind::Enum)) return fmt::format("`{}` is an enum", name);
+    if (!is_liftable(types, {.parameters = {parameter}, .result = types.i64})) {
+      return fmt::format("`{}` is not a scalar", name);
+    }
+  }
+  return signature.effects != 0 ? "it has effects" : "its result is not a scalar";
+}
+
 }  // namespace
 
 TypeId Inference::call(ExprId id) {
@@ -245,8 +260,8 @@ void Inference::explain_parameter(Diagnostic& error, const Entity& callee, size_
   const uint32_t rank = types_.rank(callee.signature.parameters[index].type);
   if (given_rank > 0 && rank == 0) {
     error.help(
-        "only a pure function whose parameters and result are all scalars applies to each element; "
-        "call this one in a comprehension");
+        fmt::format("`{}` does not apply to each element, because {}; call it in a comprehension",
+                    callee.name(), lifting_obstacle(types_, callee)));
   } else if (given_rank > rank) {
     error.help("call it on each row in a comprehension, or `reshape` the argument");
   } else if (given_rank < rank) {

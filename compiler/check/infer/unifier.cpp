@@ -129,9 +129,13 @@ std::string Unifier::describe(TypeId type) {
   const auto parameter = [this](const Type& part) -> std::string {
     if (part.index < unit_.type_parameters.size())
       return unit_.type_parameters[part.index]->name.text;
-    const KindSet allowed = kinds(types_.table.intern(part));
+    const TypeId unknown = types_.table.intern(part);
+    const KindSet allowed = kinds(unknown);
     if (is_subset(allowed, kAllFloats)) return "{float}";
-    return is_subset(allowed, kAllNumbers) ? "{integer}" : "_";
+    if (!is_subset(allowed, kAllNumbers)) return "_";
+    const Variable* variable = open_variable(unknown);
+    const bool is_literal = variable != nullptr && variable->is_literal;
+    return is_literal || is_subset(allowed, kIntegers) ? "{integer}" : "{number}";
   };
   return "`" + types_.describe(resolve(type), {.parameter = parameter}) + "`";
 }
