@@ -6,6 +6,18 @@
 #include "check/build/builder.h"
 
 namespace kera::check {
+namespace {
+
+/// Whether it is `a * N + b`, which the solver always solves if it can be solved.
+bool is_linear(const Polynomial& extent) {
+  return extent.variables().size() == 1 &&
+         std::ranges::all_of(extent.terms(), [](const Term& term) {
+           return term.factors.empty() ||
+                  (term.factors.size() == 1 && term.factors[0].quotient.empty());
+         });
+}
+
+}  // namespace
 
 Built Builder::call(ExprId id, TypeId hint) {
   const ast::Expr& node = syntax_[id];
@@ -138,9 +150,13 @@ void Builder::finish_solving(Solver& solver, const Entity& entity, TypeId result
         unit_
             .error(Code::CannotInfer, span,
                    fmt::format("cannot infer `{}` of `{}`", generic.name.text, entity.name()))
-            .note(generic.name.span, "declared here")
-            .help(fmt::format("give the generic arguments: `{}::<…>`", entity.name()));
-    if (const auto equation = is_size ? solver.obstacle(size - 1) : std::nullopt) {
+            .note(generic.name.span, "declared here");
+    const auto equation = is_size ? solver.obstacle(size - 1) : std::nullopt;
+    const bool is_impossible =
+        equation && is_linear(equation->first) && equation->second.as_constant();
+    error.help(is_impossible ? fmt::format("no whole number `{}` fits", generic.name.text)
+                             : fmt::format("give the generic arguments: `{}::<…>`", entity.name()));
+    if (equation) {
       error.label(fmt::format("found no way for `{}` to be {}",
                               equation->first.to_string([&](uint32_t v) { return size_names[v]; }),
                               extents_.describe(equation->second)));

@@ -79,7 +79,9 @@ class Inference {
   TypeId binary_chain(ExprId id);
   TypeId binary(ExprId id, Operand left);
   TypeId elementwise(const Builtin& builtin, Operands operands, Span focus);
-  bool require_elements(const Builtin& builtin, const Operand& operand, KindSet kinds, Span focus);
+  /// `peer` is the element type of another operand, which a suggested conversion should match.
+  bool require_elements(const Builtin& builtin, const Operand& operand, KindSet kinds, Span focus,
+                        TypeId peer = {});
   bool require_same_elements(const Builtin& builtin, const Operand& a, const Operand& b,
                              Span focus);
   TypeId product(const Builtin& builtin, const Operand& a, const Operand& b, Span focus);

@@ -76,7 +76,7 @@ TypeId Inference::binary(ExprId id, Operand left) {
 }
 
 bool Inference::require_elements(const Builtin& builtin, const Operand& operand, KindSet kinds,
-                                 Span focus) {
+                                 Span focus, TypeId peer) {
   const TypeId element = element_of(operand);
   if (unifier_.narrow(element, kinds)) return true;
   Diagnostic& error = fail(Code::UnsupportedType, focus,
@@ -91,7 +91,14 @@ bool Inference::require_elements(const Builtin& builtin, const Operand& operand,
     error.help("`^` is exclusive or; a power is `pow(x, y)`");
   } else if (is_subset(found, kScalars & ~kFloats) && (kinds & kNumbers) != 0) {
     const bool needs_float = is_subset(found, kStorageFloats) || (kinds & kIntegers) == 0;
-    const TypeId target = types_.table.scalar(needs_float ? ScalarKind::F32 : ScalarKind::I64);
+    TypeId target = types_.table.scalar(needs_float ? ScalarKind::F32 : ScalarKind::I64);
+    if (peer && is_subset(unifier_.kinds(peer), kinds)) {
+      if (unifier_.open_variable(peer) == nullptr) {
+        target = peer;
+      } else if (is_subset(unifier_.kinds(peer), kAllFloats)) {
+        target = types_.table.scalar(ScalarKind::F64);
+      }
+    }
     if (is_subset(unifier_.kinds(target), kinds)) {
       suggest_conversion(error, operand, types_.table.erased_tensor(target, rank_of(operand)));
     }
@@ -143,7 +150,8 @@ TypeId Inference::elementwise(const Builtin& builtin, Operands operands, Span fo
     operands.pop_back();
   }
   for (const Operand& operand : operands) {
-    if (!require_elements(builtin, operand, builtin.kinds, focus) ||
+    const TypeId peer = element_of(&operand == operands.data() ? operands.back() : operands[0]);
+    if (!require_elements(builtin, operand, builtin.kinds, focus, peer) ||
         !require_same_elements(builtin, operands[0], operand, focus)) {
       for (const Operand& each : operands) unifier_.poison(each.type);
       return types_.error;
