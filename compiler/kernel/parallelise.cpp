@@ -12,6 +12,8 @@ namespace {
 
 /// In simple operations; a smaller loop gains nothing from lanes or threads.
 constexpr double kLeastWork = 64;
+/// Every thread would have its own copy, which the author of a sequential loop has not asked for.
+constexpr int64_t kLargestTemporary = 1 << 20;
 
 /// The combiners whose order cannot matter.
 std::optional<Combiner> combiner_of(Op op, ScalarKind kind) {
@@ -83,10 +85,15 @@ class Paralleliser : public Rewriter {
 
   void consider(const Instr& loop) {
     const Block& body = loop.blocks[0];
+    const auto needs_much_memory = [&](const Instr& instr) {
+      return instr.op == Op::Allocate &&
+             facts_of(source_, instr.operands[0]).range.high * instr.imm > kLargestTemporary;
+    };
     if (loop.imm != 1 || !passes_.at(loop.origin)[Pass::Parallelise] ||
         constant_of(source_, body.yields[0]) != 1 ||
         facts_of(source_, loop.operands[0]).range.low < 0 ||
-        estimated_work(source_, loop) < kLeastWork || contains_op(body, Op::Print)) {
+        estimated_work(source_, loop) < kLeastWork || contains_op(body, Op::Print) ||
+        contains(body, needs_much_memory)) {
       return;
     }
     std::vector<Combiner> combiners;

@@ -119,7 +119,22 @@ class Hoister : public Rewriter {
       return weight(instr) <= (around.is_in_branch ? kMostForBranch : kMostForLoop);
     }
     return loop.op == Op::Loop && around.block == loop.blocks.data() &&
-           is_invariant(instr.operands[0], loop);
+           is_invariant(instr.operands[0], loop) && !follows_effect(instr, loop);
+  }
+
+  /// A size that turns out absurd must not fail ahead of a print, or of a trap that `is_reached`
+  /// cannot foresee.
+  bool follows_effect(const Instr& target, const Instr& loop) const {
+    const auto is_seen = [&](const Instr& instr) {
+      if (instr.op == Op::Invoke) return has_own_effect(instr);
+      return instr.op == Op::Print || instr.op == Op::Check;
+    };
+    return std::any_of(loop.blocks[0].body.data(), &target, [&](const Instr& instr) {
+      if (instr.op == Op::Check) return !is_invariant(instr.operands[0], loop);
+      return is_seen(instr) || std::ranges::any_of(instr.blocks, [&](const Block& b) {
+               return contains(b, is_seen);
+             });
+    });
   }
 
   std::vector<size_t> candidates(const Instr& loop) const {

@@ -150,6 +150,11 @@ TEST(SteadyLoops, KeepAnAllocationThatWouldRaiseThePeak) {
 TEST(SteadyLoops, AskForNothingThatTheProgramWouldNot) {
   EXPECT_FALSE(Call("sized", {"1000000000000000", "0"}).run().has_trapped);
   EXPECT_TRUE(Call("sized", {"1000000000000000", "2"}).run().has_trapped);
+  EXPECT_TRUE(Call("sized_late", {"1000000000000000", "2"}).run().has_trapped);
+}
+
+TEST(SteadyLoops, DoNotGiveEachThreadALargeTemporary) {
+  EXPECT_LT(Call("heavy_steps").plan(16).peak_bytes, 2 * Call("heavy_steps").plan(1).peak_bytes);
 }
 
 TEST(MemoryLimit, ReordersIndependentWork) { Call("independent").expect_fit(1, 210 * kKiB); }
