@@ -34,7 +34,8 @@ struct CompileOptions {
 class Executable {
  public:
   virtual ~Executable() = default;
-  /// `invocation` has the function, type arguments, sizes and shapes that this was compiled for.
+  /// `invocation` has the function, type arguments, sizes and shapes that this was compiled for,
+  /// and with the pass `specialise-integers` the same i64 arguments.
   virtual Outcome call(const Invocation& invocation, Host& host) = 0;
 };
 

@@ -22,7 +22,8 @@ PassSet default_passes(const CompileOptions& options) {
   PassSet passes = PassSet::of_level(options.level);
   if (options.chosen_memory_effort() == 0 && options.memory_limit == kNoMemoryLimit) return passes;
   // Planning memory needs sizes, and starts from the savings that cost no speed.
-  for (const Pass pass : {Pass::Specialise, Pass::Ranges, Pass::Fuse, Pass::ReuseBuffers}) {
+  for (const Pass pass :
+       {Pass::Specialise, Pass::SpecialiseIntegers, Pass::Ranges, Pass::Fuse, Pass::ReuseBuffers}) {
     passes.set(pass, true);
   }
   return passes;

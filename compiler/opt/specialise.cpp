@@ -94,6 +94,8 @@ int64_t Specialiser::set_origin(int64_t origin) {
 Objects Specialiser::entry_arguments(const Invocation& invocation) {
   const Signature& signature = graph_[invocation.function].signature.value();
   const bool fixes_shapes = shared_.passes.at(kNoOrigin)[Pass::Specialise];
+  const bool fixes_integers = shared_.passes.at(kNoOrigin)[Pass::SpecialiseIntegers];
+  const TypeId integer = graph_.types.scalar(ScalarKind::I64);
   std::vector<EntryInput>& inputs = shared_.result.inputs;
   Objects arguments;
   for (size_t k = 0; k < signature.size_count; ++k) {
@@ -115,7 +117,8 @@ Objects Specialiser::entry_arguments(const Invocation& invocation) {
         if ((leaf.rank > 0 && !leaf.is_text) != wants_tensors) continue;
         Value& value = arguments[signature.size_count + k].leaves[l];
         if (!wants_tensors && fixes_shapes && k < invocation.arguments.size() &&
-            is_an_extent(leaves, signature.size_count + k)) {
+            (is_an_extent(leaves, signature.size_count + k) ||
+             (fixes_integers && signature.parameters[k].type == integer))) {
           value = b_.constant(kIndex, invocation.arguments[k].leaves[l].get(0));
           continue;
         }

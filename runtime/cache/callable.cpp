@@ -6,14 +6,15 @@
 #include "base/error.h"
 #include "runtime/driver/large_stack.h"
 #include "runtime/native/runner.h"
+#include "runtime/pass_choice.h"
 #include "runtime/targets.h"
 
 namespace kera::cache {
 namespace {
 
-ShapeReader shape_reader(Program& program, RegionId function) {
+ShapeReader shape_reader(Program& program, RegionId function, const CompileOptions& options) {
   const std::scoped_lock lock(program.mutex());
-  return {program.module().graph, function};
+  return {program.module().graph, function, chosen_passes(options)};
 }
 
 }  // namespace
@@ -69,7 +70,7 @@ Callable::Callable(Program& program, RegionId function, CompileOptions options, 
       function_(function),
       options_(std::move(options)),
       cache_(cache),
-      shapes_(shape_reader(program, function)),
+      shapes_(shape_reader(program, function, options_)),
       index_(program.module().graph) {
   const Target& target = runnable_target(options_.target);
   if (target.processor != nullptr) settings_ = native_settings(options_, target.processor());

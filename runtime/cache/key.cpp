@@ -68,10 +68,16 @@ bool fixes_shapes(const NativeSettings& settings) {
 
 }  // namespace
 
-ShapeReader::ShapeReader(const Graph& graph, RegionId function) {
+ShapeReader::ShapeReader(const Graph& graph, RegionId function, PassSet passes) {
   const Signature& signature = graph[function].signature.value();
   std::set<size_t> arguments;
-  for (const Parameter& parameter : signature.parameters) {
+  for (size_t k = 0; k < signature.parameters.size(); ++k) {
+    const Parameter& parameter = signature.parameters[k];
+    const Type& type = graph.types[parameter.type];
+    if (passes[Pass::SpecialiseIntegers] && type.kind == TypeKind::Scalar &&
+        type.scalar == ScalarKind::I64) {
+      arguments.insert(k);
+    }
     for (const Polynomial& extent : graph.types.shape_of(parameter.type)) {
       const auto variable = extent.as_variable();
       if (variable && *variable >= signature.size_count) {
@@ -104,7 +110,8 @@ Digest key_of(const Module& module, const Invocation& invocation, const NativeSe
   bytes += fingerprint(graph, invocation.function).bytes();
   for (const TypeId type : invocation.type_arguments) bytes += graph.hash(type).bytes();
   if (fixes_shapes(settings)) {
-    for (const int64_t size : ShapeReader(graph, invocation.function).read(invocation)) {
+    for (const int64_t size :
+         ShapeReader(graph, invocation.function, settings.kernel.passes).read(invocation)) {
       append_numbers(bytes, size);
     }
   }
@@ -124,7 +131,7 @@ void check_key_covers(const NativeCode& code, const Graph& graph, const Invocati
   }
   const bool has_shapes = fixes_shapes(settings);
   KERA_CHECK(has_shapes || sizes_taken == invocation.sizes.size(), "a cache key lacks a size");
-  const ShapeReader shapes(graph, invocation.function);
+  const ShapeReader shapes(graph, invocation.function, settings.kernel.passes);
   for (size_t k = 0; k < leaves_taken.size(); ++k) {
     const bool is_taken = leaves_taken[k] == invocation.arguments[k].leaves.size();
     KERA_CHECK(is_taken || (has_shapes && shapes.is_extent(k)), "a cache key lacks an argument");

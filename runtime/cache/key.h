@@ -11,10 +11,11 @@
 namespace kera::cache {
 
 /// Reads from a call the numbers that specialised code has built in: its sizes, then each i64
-/// argument that is an extent of another. Every other extent follows from them.
+/// argument that is an extent of another, or with Pass::SpecialiseIntegers every one. The other
+/// extents of the arguments follow from them.
 class ShapeReader {
  public:
-  ShapeReader(const Graph& graph, RegionId function);
+  ShapeReader(const Graph& graph, RegionId function, PassSet passes);
 
   /// Does not touch the graph.
   std::vector<int64_t> read(const Invocation& invocation) const;

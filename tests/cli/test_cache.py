@@ -34,6 +34,10 @@ class CacheCase(Case):
 
 
 class Entries(CacheCase):
+    def test_code_for_one_integer_is_not_used_for_another(self) -> None:
+        printed = [self.call("loud", divisor, "-O3").stdout for divisor in ("3", "4", "3")]
+        self.assertEqual(printed, ["before\n4\n", "before\n3\n", "before\n4\n"])
+
     def test_a_second_run_hits_a_private_entry(self) -> None:
         self.assertEqual(self.use_of_cache(*TOTAL), ("store", "3\n"))
         self.assertEqual(self.use_of_cache(*TOTAL[:-1], "[5, 6]"), ("hit", "11\n"))

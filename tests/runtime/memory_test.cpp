@@ -197,9 +197,14 @@ TEST(MemoryLimit, RefusesWithShapesAndPositions) {
                       Call("per_thread").failure(with(std::nullopt, 50 * kKiB)));
 }
 
+TEST(MemoryLimit, FitsASizeThatIsAnIntegerArgument) {
+  EXPECT_LE(Call("sized", {"20000", "1"}).run(with(std::nullopt, 64 * kKiB)).peak, 64 * kKiB);
+}
+
 TEST(MemoryLimit, HoldsSizesKnownOnlyAtRunTime) {
   for (const char* target : {"x86-sse2", "interp"}) {
-    const CompileOptions options{.target = target, .memory_limit = 64 * kKiB};
+    CompileOptions options{.target = target, .memory_limit = 64 * kKiB};
+    options.passes = {"specialise-integers=off"};
     EXPECT_LE(Call("sized", {"100", "1"}).run(options).peak, 64 * kKiB);
     EXPECT_LE(Call("bounded", {"100"}).run(options).peak, 64 * kKiB);
     EXPECT_PRED_FORMAT2(IsSubstring, "--memory-limit is 64 KiB",
