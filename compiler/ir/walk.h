@@ -35,6 +35,16 @@ bool contains(const Block& block, const Test& test) {
   });
 }
 
+inline bool is_nest(const Instr& instr) {
+  return instr.op == Op::Parallel || instr.op == Op::MatMul;
+}
+
+/// The parameters of a Loop or a Repeat, without the index.
+inline Values carried_parameters(const Instr& loop) {
+  const Values& all = loop.blocks[0].params;
+  return {all.end() - std::ssize(loop.results), all.end()};
+}
+
 bool contains_op(const Block& block, Op op);
 
 /// Whether the instruction itself must stay even if its results are unused.

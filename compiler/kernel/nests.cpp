@@ -3,11 +3,6 @@
 #include "ir/walk.h"
 
 namespace kera::ir {
-namespace {
-
-bool is_nest(const Instr& instr) { return instr.op == Op::Parallel || instr.op == Op::MatMul; }
-
-}  // namespace
 
 bool is_innermost(const Instr& loop) { return !contains(loop.blocks[0], is_nest); }
 

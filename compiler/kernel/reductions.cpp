@@ -30,8 +30,7 @@ class PairwiseSum {
   PairwiseSum(Builder& b, Type type, Value count)
       : b_(&b),
         type_(type),
-        levels_(std::bit_width(static_cast<uint64_t>(b.facts(count).range.high))),
-        subtrees_(b, type, levels_ + 1) {}
+        subtrees_(b, type, std::bit_width(static_cast<uint64_t>(b.facts(count).range.high)) + 1) {}
 
   void add(Value position, Value item) const {
     const Value carries = b_->apply(Op::Ctz, {b_->add(position, 1)});
@@ -56,7 +55,6 @@ class PairwiseSum {
  private:
   Builder* b_;
   Type type_;
-  int64_t levels_;
   Scratch subtrees_;
 };
 

@@ -159,7 +159,7 @@ class LoopShaper : public Rewriter {
   void enter(const Block& block, Value index) {
     bind(block.params[0], index);
     for (const Instr& instr : block.body) {
-      if (instr.op != Op::Parallel && instr.op != Op::MatMul) rewrite(instr);
+      if (!is_nest(instr)) rewrite(instr);
     }
   }
 

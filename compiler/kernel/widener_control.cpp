@@ -17,11 +17,6 @@ bool is_trivial(const Block& arm) {
   return arm.body.size() <= kUnguardedArm && std::ranges::all_of(arm.body, is_pure);
 }
 
-Values carried_parameters(const Instr& loop) {
-  const Values& all = loop.blocks[0].params;
-  return {all.end() - std::ssize(loop.results), all.end()};
-}
-
 }  // namespace
 
 void Widener::widen_under(Value mask, const Block& block) {

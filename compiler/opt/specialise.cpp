@@ -12,8 +12,6 @@ namespace kera {
 namespace ir {
 namespace {
 
-/// About what a correctly rounded function's fast path takes.
-constexpr size_t kElementarySize = 80;
 constexpr size_t kLargestSize = size_t{1} << 30U;
 
 Value evaluate_extent(Builder& b, const Polynomial& extent, const Objects& parameters) {

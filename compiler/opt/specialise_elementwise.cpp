@@ -6,8 +6,6 @@
 namespace kera::ir {
 namespace {
 
-constexpr size_t kBuiltinSize = 80;
-
 bool fits(Wide low, Wide high) { return Range{low, high}.within(range_of(ScalarKind::I64)); }
 
 }  // namespace
@@ -121,7 +119,7 @@ Values Specialiser::lower_elementwise(const Operation& op) {
       }
       return scalar_operation(op, operands);
     };
-    return {tensors_.generate(shape, item, is_elementary(op.node.op) ? kBuiltinSize : 1)};
+    return {tensors_.generate(shape, item, is_elementary(op.node.op) ? kElementarySize : 1)};
   }
   Values results;
   for (size_t leaf = 0; leaf < op.operands[1].leaves.size(); ++leaf) {

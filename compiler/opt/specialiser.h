@@ -11,6 +11,9 @@
 
 namespace kera::ir {
 
+/// About what a correctly rounded function's fast path takes, in instructions.
+inline constexpr size_t kElementarySize = 80;
+
 struct TypeBinding {
   TypeId type;
   Values shape;

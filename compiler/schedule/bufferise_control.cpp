@@ -2,6 +2,7 @@
 // so no pointer that depends on the path taken outlives it.
 #include <algorithm>
 
+#include "ir/walk.h"
 #include "schedule/allocations.h"
 #include "schedule/bufferiser.h"
 
@@ -61,8 +62,7 @@ void Bufferiser::lower_branch(const Instr& instr, Place place) {
 /// changed places for each tensor that has a spare, and last whether this is the first iteration.
 void Bufferiser::enter_iteration(const Instr& loop, std::vector<Carried>& tensors,
                                  const Values& state) {
-  const Values& all = loop.blocks[0].params;
-  const Values parameters(all.end() - std::ssize(loop.results), all.end());
+  const Values parameters = carried_parameters(loop);
   const Values scalars = scalars_of(parameters);
   bind(scalars, {state.begin(), state.begin() + std::ssize(scalars)});
   for (Carried& carried : tensors) {

@@ -20,8 +20,6 @@ constexpr double kLightShare = 0.1;
 
 using ValueSet = std::unordered_set<Value>;
 
-bool is_loop(const Instr& instr) { return instr.op == Op::Parallel || instr.op == Op::MatMul; }
-
 /// An instruction of the block being merged.
 struct Item {
   Instr instr;
@@ -82,7 +80,7 @@ class Merger {
                                       [](const Block& b) { return contains_op(b, Op::Print); });
     if (item.instr.op != Op::Parallel) return item;
     const Block& body = item.instr.blocks[0];
-    item.has_inner_loops = contains(body, is_loop);
+    item.has_inner_loops = contains(body, is_nest);
     item.body_work = estimated_work(function_, body);
     for_each_instr(body, [&](const Instr& read) {
       for (size_t k = 1; read.op == Op::Read && k < read.operands.size(); ++k) {
