@@ -7,6 +7,13 @@ namespace {
 
 bool is_one(const Polynomial& extent) { return extent.as_constant() == 1; }
 
+/// Extents are compared by this, since their difference may not fit in i64.
+Polynomial without_constant(const Polynomial& extent) {
+  std::vector<Term> terms = extent.terms();
+  std::erase_if(terms, [](const Term& term) { return term.factors.empty(); });
+  return Polynomial::of_terms(std::move(terms));
+}
+
 bool can_reach(Space side, Space space) {
   return space == side || (side == Space::Host && space == Space::Pinned) ||
          (space == Space::Unified && side != Space::Pinned);
@@ -42,7 +49,7 @@ bool Shapes::have_same_spaces(TypeId a, TypeId b) const {
 
 void Shapes::explain(Diagnostic& error, const Pair& extents,
                      std::initializer_list<const Built*> values) {
-  const bool are_constant = (extents.first - extents.second).as_constant().has_value();
+  const bool are_constant = without_constant(extents.first) == without_constant(extents.second);
   const std::string first = extents_.describe(extents.first);
   const std::string second = extents_.describe(extents.second);
   error.label(fmt::format("{} is not {}{}", first, are_constant ? "" : "known to equal ", second));
