@@ -6,6 +6,8 @@ namespace kera::ir {
 namespace {
 
 constexpr int kMaxSubstitutions = 6;
+/// Operands may be shared, so a proof that followed them all could take exponential time.
+constexpr int kMostProofSteps = 256;
 /// Far beyond i64, and small enough that sums of a few of them cannot overflow.
 constexpr Wide kUnbounded = Wide{1} << 120;
 
@@ -118,6 +120,21 @@ bool proves_not_negative(const Function& function, Linear form) {
   return false;
 }
 
+bool is_multiple(const Function& function, Value value, int64_t power_of_two, int& steps_left) {
+  if (steps_left-- <= 0) return false;
+  const Linear form = form_of(function, value);
+  const auto is_multiple_term = [&](const Linear::Term& term) {
+    if (term.factor % power_of_two == 0) return true;
+    const Facts& atom = facts_of(function, term.atom);
+    const auto holds_of = [&](size_t k) {
+      return is_multiple(function, atom.operands[k], power_of_two, steps_left);
+    };
+    if (atom.is(Op::Min)) return holds_of(0) && holds_of(1);
+    return atom.origin == Facts::Origin::LoopIndex && atom.imm % power_of_two == 0 && holds_of(0);
+  };
+  return form.constant % power_of_two == 0 && std::ranges::all_of(form.terms, is_multiple_term);
+}
+
 int64_t wrapping_fma(int64_t a, int64_t b, int64_t c) {
   return static_cast<int64_t>(static_cast<uint64_t>(a) * static_cast<uint64_t>(b) +
                               static_cast<uint64_t>(c));
@@ -198,18 +215,8 @@ bool proves_at_most(const Function& function, Value a, Value b, int64_t slack) {
 }
 
 bool proves_multiple(const Function& function, Value value, int64_t power_of_two) {
-  const Linear form = form_of(function, value);
-  return form.constant % power_of_two == 0 &&
-         std::ranges::all_of(form.terms, [&](const Linear::Term& term) {
-           if (term.factor % power_of_two == 0) return true;
-           const Facts& atom = facts_of(function, term.atom);
-           if (atom.is(Op::Min)) {
-             return proves_multiple(function, atom.operands[0], power_of_two) &&
-                    proves_multiple(function, atom.operands[1], power_of_two);
-           }
-           return atom.origin == Facts::Origin::LoopIndex && atom.imm % power_of_two == 0 &&
-                  proves_multiple(function, atom.operands[0], power_of_two);
-         });
+  int steps_left = kMostProofSteps;
+  return is_multiple(function, value, power_of_two, steps_left);
 }
 
 }  // namespace kera::ir

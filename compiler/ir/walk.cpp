@@ -10,6 +10,24 @@ namespace {
 constexpr double kGuessedTrips = 256;
 constexpr double kGuessedRepeats = 16;
 constexpr double kCallWork = 200;
+/// Estimates saturate, so that they stay finite however deep the loops nest.
+constexpr double kMostTrips = 0x1p63;
+constexpr double kMostWork = 0x1p200;
+/// Factors may be shared, so a few products can stand for exponentially many.
+constexpr int kMostProducts = 64;
+
+double estimated_product(const Function& function, Value count, int& products_left) {
+  const Facts& known = facts_of(function, count);
+  if (known.is(Op::Mul) && products_left-- > 0) {
+    const double first = estimated_product(function, known.operands[0], products_left);
+    const double second = estimated_product(function, known.operands[1], products_left);
+    return std::min(first * second, kMostTrips);
+  }
+  const double most = std::max(static_cast<double>(known.range.high), 0.0);
+  // A bound this small comes from a min with a block's length, which is nearly always reached.
+  constexpr double kTelling = 1 << 24;
+  return function[count].is_constant || most <= kTelling ? most : kGuessedTrips;
+}
 
 void collect_free(const Function& function, const Block& block, std::unordered_set<Value>& seen,
                   Values& free) {
@@ -124,16 +142,8 @@ size_t size_of(const Block& block) {
 }
 
 double estimated_trips(const Function& function, Value count) {
-  const Facts& known = facts_of(function, count);
-  if (known.is(Op::Mul)) {
-    return estimated_trips(function, known.operands[0]) *
-           estimated_trips(function, known.operands[1]);
-  }
-  const Range range = known.range;
-  const double most = std::max(static_cast<double>(range.high), 0.0);
-  // A bound this small comes from a min with a block's length, which is nearly always reached.
-  constexpr double kTelling = 1 << 24;
-  return function[count].is_constant || most <= kTelling ? most : kGuessedTrips;
+  int products_left = kMostProducts;
+  return estimated_product(function, count, products_left);
 }
 
 double estimated_loop_trips(const Function& function, const Instr& loop) {
@@ -165,7 +175,7 @@ double estimated_work(const Function& function, const Instr& instr) {
 double estimated_work(const Function& function, const Block& block) {
   double work = 0;
   for (const Instr& instr : block.body) work += estimated_work(function, instr);
-  return work;
+  return std::min(work, kMostWork);
 }
 
 }  // namespace kera::ir

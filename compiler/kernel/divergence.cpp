@@ -58,8 +58,12 @@ void Divergence::propagate(const Block& block) {
 
 namespace {
 
+/// Operands may be shared, so following them all could take exponential time.
+constexpr int kMostFollowed = 256;
+
 Access classify_index(const Function& function, Value value, Value index,
-                      const Divergence& divergence) {
+                      const Divergence& divergence, int& steps_left) {
+  if (steps_left-- <= 0) return Access::Scattered;
   Access kind = Access::Uniform;
   for (const Linear::Term& term : form_of(function, value).terms) {
     if (!divergence.varies(term.atom)) continue;
@@ -74,7 +78,8 @@ Access classify_index(const Function& function, Value value, Value index,
           (divides && facts_of(function, other).range.high < kMaxLanes)) {
         return Access::Scattered;
       }
-      const Access inner = classify_index(function, atom.operands[moving], index, divergence);
+      const Access inner =
+          classify_index(function, atom.operands[moving], index, divergence, steps_left);
       if (inner == Access::Scattered) return inner;
       if (atom.is(Op::Div) || inner == Access::Uniform) continue;
     } else if (term.atom != index) {
@@ -93,7 +98,8 @@ Access classify(const Function& function, const Instr& access, Value index,
   if (divergence.varies(access.operands[0])) {
     return divergence.varies(access.operands[1]) ? Access::Scattered : Access::Contiguous;
   }
-  return classify_index(function, access.operands[1], index, divergence);
+  int steps_left = kMostFollowed;
+  return classify_index(function, access.operands[1], index, divergence, steps_left);
 }
 
 int count_scattered(const Function& function, const Block& block, Value index,

@@ -1,5 +1,6 @@
 // A nest that reads a matrix down its columns goes a tile at a time. The tile is read along its
 // rows, transposed in registers and left in the frame, so that every access is contiguous.
+#include <unordered_set>
 #include "ir/rewriter.h"
 #include "ir/walk.h"
 #include "kernel/dependence.h"
@@ -12,21 +13,24 @@ namespace kera::ir {
 namespace {
 
 constexpr int64_t kTile = 64;
+constexpr int64_t kShortestSide = 16;
 constexpr size_t kMostTransposed = 4;
 
 struct Transposition {
   const Instr* inner = nullptr;
   std::vector<const Instr*> loads;
+  /// The nest's values that need more than its indices and pure instructions.
+  std::unordered_set<Value> loaded;
 };
 
-/// Whether `index` can be worked out from the nest's indices by pure instructions alone.
-bool is_affine(const Function& function, Value index, const Instr& outer) {
-  const Facts& known = facts_of(function, index);
-  if (known.depth < facts_of(function, outer.blocks[0].params[0]).depth) return true;
-  if (known.origin == Facts::Origin::LoopIndex) return true;
-  return known.origin == Facts::Origin::Pure && std::ranges::all_of(known.operands, [&](Value v) {
-           return is_affine(function, v, outer);
-         });
+std::unordered_set<Value> loaded_values(const Block& rows) {
+  std::unordered_set<Value> loaded;
+  const auto is_loaded = [&](Value value) { return loaded.contains(value); };
+  for_each_instr(rows, [&](const Instr& instr) {
+    if (is_pure(instr) && std::ranges::none_of(instr.operands, is_loaded)) return;
+    loaded.insert(instr.results.begin(), instr.results.end());
+  });
+  return loaded;
 }
 
 /// Everywhere, which `classify` does not promise: it overlooks the edges of clamps and remainders.
@@ -43,21 +47,21 @@ std::optional<Transposition> find_transposition(const Function& function, const 
   const Block& body = nest[1]->blocks[0];
   const uint32_t depth = facts_of(function, rows.params[0]).depth;
   for (const Instr* loop : nest) {
-    if (estimated_trips(function, loop->operands[0]) < 16 ||
+    if (estimated_trips(function, loop->operands[0]) < kShortestSide ||
         facts_of(function, loop->operands[0]).depth >= depth) {
       return std::nullopt;
     }
   }
   const Divergence down(rows, rows.params);
   const Divergence along(body, body.params);
-  Transposition found{nest[1]};
+  Transposition found{.inner = nest[1], .loaded = loaded_values(rows)};
   for (const Instr& instr : body.body) {
     // A load after a check may rely on it.
     if (!is_pure(instr) && instr.op != Op::Load) break;
     if (instr.op == Op::Load && facts_of(function, instr.operands[0]).depth < depth &&
         classify(function, instr, body.params[0], along) == Access::Scattered &&
         steps_by_one(form_of(function, instr.operands[1]), rows.params[0], down) &&
-        is_affine(function, instr.operands[1], outer)) {
+        !found.loaded.contains(instr.operands[1])) {
       found.loads.push_back(&instr);
     }
   }
@@ -106,10 +110,10 @@ class TransposeTiler : public Rewriter {
 
   Value extent_from(Value first, Value end) { return b_.min(b_.sub(end, first), b_.index(kTile)); }
 
-  void enter(const Block& block, Value index) {
+  void enter(const Transposition& nest, const Block& block, Value index) {
     bind(block.params[0], index);
     for (const Instr& instr : block.body) {
-      if (is_pure(instr) && is_affine(source_, instr.result(), *outer_)) rewrite(instr);
+      if (is_pure(instr) && !nest.loaded.contains(instr.result())) rewrite(instr);
     }
   }
 
@@ -118,13 +122,13 @@ class TransposeTiler : public Rewriter {
     const int width = square_width(target_, element.kind);
     b_.each(b_.index(0), tile.columns, width, [&](Value column) {
       b_.each(b_.index(0), tile.rows, width, [&](Value row) {
-        enter(outer_->blocks[0], b_.add(tile.first_row, row));
+        enter(nest, outer_->blocks[0], b_.add(tile.first_row, row));
         const Value mask =
             b_.pure(Op::LaneMask, Type::of(ScalarKind::Bool, width), {b_.sub(tile.rows, row)});
         Values square;
         for (int lane = 0; lane < width; ++lane) {
           const Value own = b_.min(b_.add(column, lane), b_.add(tile.columns, -1));
-          enter(nest.inner->blocks[0], b_.add(tile.first_column, own));
+          enter(nest, nest.inner->blocks[0], b_.add(tile.first_column, own));
           square.push_back(b_.load(element.with_lanes(width), map(load.operands[0]),
                                    map(load.operands[1]), mask));
         }
@@ -145,7 +149,7 @@ class TransposeTiler : public Rewriter {
       staged_[load] = slot;
     }
     b_.each(b_.index(0), tile.rows, 1, [&](Value row) {
-      enter(outer.blocks[0], b_.add(tile.first_row, row));
+      enter(nest, outer.blocks[0], b_.add(tile.first_row, row));
       b_.parallel(tile.columns, [&](Value column) {
         place_ = b_.add(b_.mul(row, kTile), column);
         return instantiate(nest.inner->blocks[0], {b_.add(tile.first_column, column)});

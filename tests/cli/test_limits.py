@@ -95,6 +95,18 @@ ENDLESS_CONSTANTS = (
     f"reduce(full([{2**50}, 0], 1), 0, |a, b| a + b)",
 )
 
+# Each round reads the one before twice, so a walk that forgets where it has been never ends.
+SHARED_CHAINS = (
+    "let x = [i * j + k for i in 0..32, j in 0..32]; var y = copy(x); for _ in 0..k { y = [{ var h = i * 32 + j;"
+    + " h = h ^ (h << 7);" * 60
+    + " y[j, i] + h } for i in 0..32, j in 0..32]; } sum(y)",
+    "var m = k;" + " m = m * m;" * 60 + " let n = m; sum([i for i in 0..n])",
+    "var m = k * 64;" + " m = min(m + 64, m * 3);" * 60 + " let n = m; sum([i for i in 0..n])",
+    "var x = [i for i in 0..999]; for _ in 0..k { x = [{ var p = i;"
+    + " p = min(p, 500) + max(p, 400) - 450;" * 60
+    + " x[min(max(p, 0), 998)] + 1 } for i in 0..999]; } sum(x)",
+)
+
 
 class Limits(Case):
     def refusal(self, *words: str, status: int = 1) -> str:
@@ -120,6 +132,21 @@ class Limits(Case):
     def test_scalar_calls_that_double_are_not_inlined(self) -> None:
         self.write("big.kera", f"{of_scalars(60)}{MAIN} {{ if k == 0 {{ g60(k) }} else {{ 7 }} }}")
         self.assertEqual(self.kera(*RUN, preexec_fn=cap).stdout, "7\n")
+
+    def assert_runs_as_interpreted(self, body: str, *options: str) -> None:
+        self.write("big.kera", f"{MAIN} {{ {body} }}")
+        expected = self.kera("run", "big.kera", "1", "--target", "interp").stdout
+        self.assertEqual(self.kera("run", "big.kera", "1", *options, preexec_fn=cap).stdout, expected)
+
+    def test_shared_values_are_followed_once(self) -> None:
+        for body in SHARED_CHAINS:
+            with self.subTest(body[:80]):
+                self.assert_runs_as_interpreted(body, "--threads", "1")
+
+    def test_work_beyond_any_float_is_still_shared_among_threads(self) -> None:
+        loops = f"for _ in 0..{2**62} {{ s += 1; " * 18 + "if s > 0 { break; } } " * 18
+        body = f"let n = k + 7; sum([{{ var s = i; {loops} s }} for i in 0..n])"
+        self.assert_runs_as_interpreted(body, "-O0", "--threads", "3")
 
     def test_a_constant_has_so_many_steps(self) -> None:
         for value in ENDLESS_CONSTANTS:
