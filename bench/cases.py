@@ -104,7 +104,9 @@ CASES = [
     Case("matrix·vector f64 1500×1001", "matrix_vector", [(F64, 1500, 1001), (F64, 1001)], product),
     Case("vector·matrix 2048²", "vector_matrix", [(F32, 2048), (F32, 2048, 2048)], product),
     Case("Gram 50,000×64", "gram", [(F32, 50_000, 64)], lambda _, x: x.T @ x),
-    Case("int8 product 512×1024×1024", "byte_product", [(I8, 512, 1024), (I8, 1024, 1024)], byte_product, False, False),
+    Case(
+        "int8 product 512×1024×1024", "byte_product", [(I8, 512, 1024), (I8, 1024, 1024)], byte_product, has_numpy=False
+    ),
     Case(
         "feed-forward 128×768×3072", "feed_forward", [(F32, 128, 768), (F32, 768, 3072), (F32, 3072, 768)], feed_forward
     ),
@@ -115,9 +117,16 @@ CASES = [
         lambda xp, signal, taps: xp.correlate(signal, taps, "valid"),
         has_c=True,
     ),
-    Case("diffuse f64 500,000×100", "diffuse", [(F64, 500_000), np.array(100)], diffuse, True, False),
+    Case("diffuse f64 500,000×100", "diffuse", [(F64, 500_000), np.array(100)], diffuse, has_c=True, has_numpy=False),
     Case("potential f64 2000", "potential", [(F64, 2000, 3), (F64, 2000)], potential, has_c=True),
-    Case("compound f64 50,000×250", "compound", [(F64, 50_000), np.linspace(-0.02, 0.03, 250)], compound, True, False),
+    Case(
+        "compound f64 50,000×250",
+        "compound",
+        [(F64, 50_000), np.linspace(-0.02, 0.03, 250)],
+        compound,
+        has_c=True,
+        has_numpy=False,
+    ),
     Case("cumsum f64 2,000,000", "running_total", [(F64, 2_000_000)], lambda xp, x: xp.cumsum(x)),
     Case("sort 1,000,000", "in_order", [(F32, 1_000_000)], lambda xp, x: xp.sort(x)),
 ]

@@ -4,8 +4,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from bench.sandbox import run_ms
-from bench.timing import HERE
+from bench.timing import EXAMPLES, run_ms
 
 PROGRAM = """\
 pub fn chain(n: i64) -> f64 { var x = 0.5; for _ in 0..n { x = 3.9 * x * (1.0 - x); } x }
@@ -43,7 +42,7 @@ def checkpoints() -> None:
             "a `while` of scalar operations": [program, "--entry", "search", 600_000_000],
             "a `for` that runs in lanes and threads": [program, "--entry", "count", 10_000_000_000],
             "a stencil of 2048 by 2048": [program, "--entry", "heat", 3000, "--size", "N=2048"],
-            "examples/nbody.kera, 500 stars": [HERE.parent / "examples/nbody.kera", 500, 3000],
+            "examples/nbody.kera, 500 stars": [EXAMPLES / "nbody.kera", 500, 3000],
         }
         print(f"{'loop':<42}{'plain, ms':>12}{'with, ms':>12}{'ratio':>8}")
         for name, words in cases.items():

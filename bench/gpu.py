@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from bench.choice import chosen
 from bench.gpu_cases import CASES, LARGE, Array, Case
 from bench.timing import HERE, kera, kera_bench, median_ms
 
@@ -111,7 +112,7 @@ def has_cpu_bits(words: list[object]) -> bool:
 
 def gpu(names: list[str]) -> bool:
     """Prints a table in Markdown, and returns whether every result had the CPU's bits."""
-    cases = [case for case in CASES if not names or any(name in case.name for name in names)]
+    cases = chosen({case.name: case for case in CASES}, names).values()
     libraries = installed_libraries()
     large = [np.ones(LARGE, np.float32)]
     copies = [median_ms(library.prepare(lambda own, x: own.copy(x), large)) for library in libraries]

@@ -2,13 +2,11 @@
 
 import json
 import subprocess
-import time
 
-from bench.timing import HERE, KERA, kera, kera_bench
+from bench.choice import chosen
+from bench.timing import EXAMPLES, KERA, ROUNDS, kera, kera_bench, run_ms
 
-EXAMPLES = HERE.parent / "examples"
 TRAINING = EXAMPLES / "training.kera"
-ROUNDS = 3
 HIDING = ["pipeline-all-reduce", "double-buffer-loop", "overlap", "combine-collectives"]
 DATA = [TRAINING, 20, 4096, 512, "--placement", "data"]
 TIMED: dict[str, list[object]] = {
@@ -27,12 +25,6 @@ def call_ms(words: list[object], ranks: int) -> float:
     return kera_bench(*words, *options)["median_ms"]
 
 
-def launch_ms() -> float:
-    before = time.perf_counter()
-    kera("run", EXAMPLES / "option_pricing.kera", "--ranks", 2)
-    return 1e3 * (time.perf_counter() - before)
-
-
 def report(*words: object) -> list[list[float]]:
     """A row for each rank: its number, bytes, messages, call and waiting times, peak and resident bytes."""
     command = [str(KERA), "run", *map(str, words), "--threads", "1", "--report"]
@@ -42,12 +34,11 @@ def report(*words: object) -> list[list[float]]:
 
 def speed(names: list[str]) -> None:
     print(f"{'one call':<36}{'1 rank, ms':>12}{'2 ranks, ms':>12}{'ratio':>8}")
-    for name, words in TIMED.items():
-        if names and not any(wanted in name for wanted in names):
-            continue
+    for name, words in chosen(TIMED, names).items():
         one, two = map(min, zip(*([call_ms(words, 1), call_ms(words, 2)] for _ in range(ROUNDS)), strict=True))
         print(f"{name:<36}{one:>12.0f}{two:>12.0f}{one / two:>8.2f}", flush=True)
-    print(f"A short job of two ranks takes {min(launch_ms() for _ in range(ROUNDS)):.0f} ms from start to end.")
+    launch_ms = min(run_ms(EXAMPLES / "option_pricing.kera", "--ranks", 2) for _ in range(ROUNDS))
+    print(f"A short job of two ranks takes {launch_ms:.0f} ms from start to end.")
 
 
 def memory() -> None:

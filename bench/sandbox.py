@@ -2,10 +2,9 @@
 
 import statistics
 import tempfile
-import time
 from pathlib import Path
 
-from bench.timing import kera
+from bench.timing import kera, run_ms
 
 PROGRAM = """\
 extern fn erf(x: f64) -> f64 uses ffi;
@@ -17,12 +16,6 @@ pub fn calls(n: i64) uses ffi { for i in 0..n { erf(f64(i)); } }
 """
 ELEMENTS = 1 << 26
 EFFECTS = 100_000
-
-
-def run_ms(*words: object) -> float:
-    before = time.perf_counter()
-    kera("run", *words)
-    return 1e3 * (time.perf_counter() - before)
 
 
 def sandbox() -> None:

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from bench.choice import chosen
 from bench.growing import PROGRAMS
 from bench.timing import KERA
 
@@ -28,9 +29,7 @@ def scaling(names: Sequence[str]) -> None:
     print(f"| program | size | {' | '.join(f'`{name}`' for name in COMMANDS)} |")
     print(f"| --- | --- |{' ---: |' * len(COMMANDS)}")
     with tempfile.TemporaryDirectory() as folder:
-        for program in PROGRAMS:
-            if names and not any(name in program.name for name in names):
-                continue
+        for program in chosen({program.name: program for program in PROGRAMS}, names).values():
             for label, size in ((program.name, program.size), ("", 10 * program.size)):
                 Path(folder, "long.kera").write_text(program.write(size), encoding="utf-8")
                 cells = ("{:.2f} s, {:.0f} MiB".format(*cost(words, folder)) for words in COMMANDS.values())

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 HERE = Path(__file__).parent
+EXAMPLES = HERE.parent / "examples"
 KERA = HERE.parent / "build" / "kera"
 ROUNDS = 3
 # Long enough for the threads of whoever ran last to stop spinning.
@@ -26,6 +27,12 @@ def save_all(arrays: Sequence[Any], folder: Path) -> list[Path]:
 
 def kera(*words: object) -> str:
     return subprocess.run([KERA, *map(str, words)], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def run_ms(*words: object) -> float:
+    before = time.perf_counter()
+    kera("run", *words)
+    return 1e3 * (time.perf_counter() - before)
 
 
 def kera_bench(*words: object) -> dict[str, float]:
