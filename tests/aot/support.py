@@ -9,7 +9,7 @@ import unittest
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.cli.test_cli import KERA
+from tests.support.project import KERA
 
 SOURCES = Path(__file__).parent
 STRICT = ("-Wall", "-Wextra", "-Werror", "-pedantic")

@@ -8,7 +8,7 @@ import unittest
 from decimal import Decimal, getcontext
 
 from tests.aot.support import FAMILIES, HOST, X86, Family, built, here, run
-from tests.cli.test_cli import KERA
+from tests.support.project import KERA
 
 BODY = '{"alive": true, "pos": [1, 2], "mass": 0.1}'
 

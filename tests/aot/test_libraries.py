@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from tests.aot.support import FAMILIES, SOURCES, STRICT, X86, Family, built, here, run, silently
-from tests.cli.test_cli import KERA, Case
+from tests.support.case import Case
+from tests.support.project import KERA, ROOT
 
 
 @functools.cache
@@ -162,7 +163,7 @@ class Command(Case):
         self.assertEqual(self.files(), ["p.kera"])
 
     def test_the_guide_has_an_example_that_works(self) -> None:
-        guide = (SOURCES.parents[1] / "docs/building.md").read_text()
+        guide = (ROOT / "docs/building.md").read_text()
         blocks = re.search(r"```kera\n(.*?)```\s*```c\n(.*?)```\s*```sh\nkera (.*?) +# (.*?)\n```", guide, re.DOTALL)
         assert blocks
         source, caller, commands, output = blocks.groups()

@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 
 from tests.aot.support import FAMILIES, HOST, SOURCES, STRICT, built, environment, here, run, silently
-from tests.cli.test_cli import KERA
+from tests.support.project import KERA
 
 TINY = ("--entry", "tiny", "100000", "1", "--threads", "2")
 

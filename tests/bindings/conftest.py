@@ -5,7 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.bindings.support import KERA, install
+from tests.bindings.support import install
+from tests.support.project import KERA
 
 _folder = tempfile.TemporaryDirectory()
 install("python", Path(_folder.name))

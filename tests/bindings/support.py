@@ -4,11 +4,11 @@ import os
 import subprocess
 from pathlib import Path
 
+from tests.support.project import EXAMPLES, KERA
+
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
-KERA = Path(os.environ.get("KERA", ROOT / "build" / "kera")).resolve()
 PROGRAMS = HERE / "programs.kera"
-EXAMPLE = ROOT / "examples" / "embedding"
+EXAMPLE = EXAMPLES / "embedding"
 
 
 def run(*words: object, status: int = 0, **variables: object) -> str:

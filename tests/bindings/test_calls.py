@@ -18,7 +18,8 @@ import kera
 import numpy as np
 import pytest
 
-from tests.bindings.support import EXAMPLE, KERA, PROGRAMS, ROOT, example_output, run
+from tests.bindings.support import EXAMPLE, PROGRAMS, example_output, run
+from tests.support.project import KERA, ROOT
 
 m = kera.load(PROGRAMS, threads=3)
 EMULATED = "arm64" if platform.machine() == "x86_64" else "riscv64"

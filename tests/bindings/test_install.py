@@ -7,7 +7,8 @@ import shutil
 
 import pytest
 
-from tests.bindings.support import EXAMPLE, HERE, PROGRAMS, ROOT, example_output, install, run
+from tests.bindings.support import EXAMPLE, HERE, PROGRAMS, example_output, install, run
+from tests.support.project import ROOT
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,8 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from tests.cli.test_cli import KERA, Case
+from tests.support.case import Case
+from tests.support.project import KERA
 
 TOTAL = ("run", "p.kera", "--entry", "total", "[1, 2]")
 LONG_AGO = 1_000_000_000

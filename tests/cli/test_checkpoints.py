@@ -18,10 +18,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from .test_cli import KERA, Case
-from .test_endings import is_saving
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
+from tests.support.case import Case
+from tests.support.processes import is_saving
+from tests.support.project import EXAMPLES, KERA
 
 PROGRAM = """\
 import std.fs;
@@ -203,20 +202,9 @@ class Resuming(Checkpoints):
         choices = ["-O0", "--target=interp", "-O3", "--sandbox=off", "--memory-effort=3", "--pass=specialise=off"]
         stops = 0
         for limit in range(300, 3000, 40):
+            options = [*RESUME, *COUNTED, "2", "--no-cache", choices[stops % len(choices)]]
             ran = subprocess.run(
-                [
-                    KERA,
-                    "run",
-                    "p.kera",
-                    "--digest",
-                    "--entry",
-                    *call,
-                    *RESUME,
-                    *COUNTED,
-                    "2",
-                    "--no-cache",
-                    choices[stops % 6],
-                ],
+                [KERA, "run", "p.kera", "--digest", "--entry", *call, *options],
                 cwd=self.folder,
                 capture_output=True,
                 text=True,
@@ -299,9 +287,9 @@ class Resuming(Checkpoints):
 
     def test_a_run_goes_on_after_its_time_limit(self) -> None:
         endless = ("long", "1000", str(2**62), *RESUME, "--checkpoint-interval", "10ms")
-        while not self.saved():
-            self.go(*endless, "--time-limit", "500ms", status=6)
-        self.assertIn("resuming from", self.go(*endless, "--time-limit", "2s", status=6).stderr)
+        # The limit covers compiling, so a slow machine needs a longer one.
+        attempts = (self.go(*endless, "--time-limit", f"{250 << k}ms", status=6) for k in range(9))
+        self.assertTrue(any("resuming from" in attempt.stderr for attempt in attempts))
 
 
 class Effects(Checkpoints):

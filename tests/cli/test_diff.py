@@ -2,7 +2,7 @@
 
 import unittest
 
-from .test_cli import Case
+from tests.support.case import Case
 
 RISK = """\
 import std.stats;

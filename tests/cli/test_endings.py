@@ -4,13 +4,14 @@ import contextlib
 import os
 import signal
 import subprocess
-import time
 import unittest
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tests.cli.test_cli import KERA, Case
+from tests.support.case import Case
+from tests.support.processes import PATIENCE_SECONDS, eventually, members_of, open_files
+from tests.support.project import KERA
 
 PROGRAM = """\
 import std.fs;
@@ -24,36 +25,6 @@ TWICE = "e.kera --entry twice"
 OLD = ("old.npy", "old.keg", "old.so", "old.json", "old.kera")
 # Like a compiler, it starts another program and has a temporary file.
 SLOW_TOOL = '#!/bin/sh\nsleep 600 &\n: > "$TMPDIR/half"\n: > "$(dirname "$0")/started"\nwait\n'
-
-
-def eventually(holds: Callable[[], object]) -> bool:
-    deadline = time.monotonic() + 120
-    while not holds() and time.monotonic() < deadline:
-        time.sleep(0.002)
-    return time.monotonic() < deadline
-
-
-def members_of(session: int) -> list[int]:
-    found = []
-    for path in Path("/proc").glob("[0-9]*/stat"):
-        with contextlib.suppress(OSError, IndexError):
-            state, _, _, its_session = path.read_text().rpartition(")")[2].split(maxsplit=4)[:4] or "Z000"
-            if state != "Z" and int(its_session) == session:
-                found.append(int(path.parent.name))
-    return found
-
-
-def open_files(process: int) -> list[str]:
-    """One without a name shows as `FOLDER/#NUMBER (deleted)`."""
-    with contextlib.suppress(OSError):
-        return [str(link.readlink()) for link in Path(f"/proc/{process}/fd").iterdir()]
-    return []
-
-
-def is_saving(process: int, folder: Path) -> bool:
-    """Whether it is writing a checkpoint there."""
-    inside = folder.resolve()
-    return any(path.startswith((f"{inside}/#", f"{inside}/checkpoint.partial")) for path in open_files(process))
 
 
 def contents(folder: Path) -> dict[str, bytes | None]:
@@ -87,7 +58,7 @@ class Endings(Case):
         ) as process:
             try:
                 yield process
-                process.wait(120)
+                process.wait(PATIENCE_SECONDS)
                 self.assertTrue(eventually(lambda: not members_of(process.pid)), "a process was left")
             finally:
                 for member in members_of(process.pid):

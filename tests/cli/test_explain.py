@@ -5,12 +5,10 @@ import re
 import unittest
 from html.parser import HTMLParser
 from itertools import combinations
-from pathlib import Path
 from typing import Any
 
-from tests.cli.test_cli import Case
-
-ROOT = Path(__file__).resolve().parents[2]
+from tests.support.case import Case
+from tests.support.project import ROOT
 
 MODEL = """\
 import std.fast;

@@ -3,11 +3,10 @@
 import json
 import subprocess
 import unittest
-from pathlib import Path
 
-from tests.cli.test_cli import KERA, Case
+from tests.support.case import Case
+from tests.support.project import KERA, ROOT
 
-ROOT = Path(__file__).parents[2]
 UNTIDY = b"fn f( ){1}// a\n"
 TIDY = b"fn f() {\n    1\n} // a\n"
 BROKEN = b"fn f( ){1 +}\n"

@@ -5,7 +5,7 @@ import re
 import subprocess
 import unittest
 
-from tests.cli.test_cli import Case
+from tests.support.case import Case
 
 KERNELS = """\
 pub fn bytes<M, K, N>(a: i8[M, K], b: i8[K, N]) -> i32[M, N] { i32(a) @ i32(b) }

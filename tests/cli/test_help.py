@@ -8,8 +8,9 @@ import threading
 import unittest
 from contextlib import suppress
 
-from tests.cli.test_cli import KERA, Case
 from tests.lsp.wire import message
+from tests.support.case import Case
+from tests.support.project import KERA
 
 # How each starts without the user's settings, and loads the script.
 SHELLS = {

@@ -5,7 +5,8 @@ import resource
 import unittest
 from collections.abc import Callable
 
-from tests.cli.test_cli import KERA, Case
+from tests.support.case import Case
+from tests.support.project import KERA
 
 MAIN = "pub fn main(k: i64) -> i64"
 RUN = ("run", "big.kera", "1", "--threads", "1")

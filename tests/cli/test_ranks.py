@@ -11,13 +11,11 @@ import signal
 import subprocess
 import time
 import unittest
-from pathlib import Path
-from unittest import mock
 
-from .test_cli import KERA, Case
-from .test_endings import is_saving
+from tests.support.case import Case
+from tests.support.processes import descendants_of, ends, eventually, is_running, is_saving
+from tests.support.project import EXAMPLES, KERA
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 TRAINING = str(EXAMPLES / "training.kera")
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--stdin", "none"]
 KILLS = int(os.environ.get("KERA_KILLS", "4"))
@@ -54,25 +52,11 @@ pub fn long(n: i64, steps: i64) -> f32 uses console {
 }
 """
 LONG = ("run", "p.kera", "--entry", "long", "60000", "300", "--digest")
+ENDLESS = ("run", "p.kera", "--entry", "long", "60000", "100000000", "--ranks", "2")
 
 
 def table(report: str) -> list[list[float]]:
     return [[float(word) for word in line.split()] for line in report.splitlines() if re.match(r" +\d+ ", line)]
-
-
-def descendants(process: int) -> list[int]:
-    found = []
-    with contextlib.suppress(OSError):
-        for children in Path(f"/proc/{process}/task").glob("*/children"):
-            for child in map(int, children.read_text().split()):
-                found += [child, *descendants(child)]
-    return found
-
-
-def is_alive(process: int) -> bool:
-    with contextlib.suppress(OSError):
-        return Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    return False
 
 
 class Job(Case):
@@ -81,9 +65,7 @@ class Job(Case):
         self.write("p.kera", PROGRAM)
         (self.folder / "out").mkdir()
         # mpirun would otherwise give each rank of a failed job seconds to end.
-        variables = mock.patch.dict(os.environ, OMPI_MCA_odls_base_sigkill_timeout="0")
-        variables.start()
-        self.addCleanup(variables.stop)
+        os.environ.update(OMPI_MCA_odls_base_sigkill_timeout="0")
 
     def mpirun(self, *words: object, status: int = 0) -> subprocess.CompletedProcess[str]:
         done = subprocess.run([*MPIRUN, *map(str, words)], cwd=self.folder, capture_output=True, text=True, timeout=300)
@@ -222,7 +204,7 @@ class Usage(Job):
 class LostRanks(Job):
     def await_ranks(self, job: subprocess.Popen[str], ranks: int) -> list[int]:
         """The processes under mpirun, once each rank has at least a courier and a command."""
-        while len(found := descendants(job.pid)[1:]) < 2 * ranks and job.poll() is None:
+        while len(found := descendants_of(job.pid)[1:]) < 2 * ranks and job.poll() is None:
             time.sleep(0.005)
         return found
 
@@ -249,32 +231,29 @@ class LostRanks(Job):
         self.assertGreater(relaunched, KILLS // 2)
 
     def test_without_checkpoints_it_ends_with_status_6(self) -> None:
-        job = self.start("run", "p.kera", "--entry", "long", "60000", "100000000", "--ranks", "2")
+        job = self.start(*ENDLESS)
         assert job.stdout is not None
         job.stdout.readline()
-        processes = descendants(job.pid)
+        processes = descendants_of(job.pid)
         os.kill(processes[-1], signal.SIGKILL)
         errors = job.communicate(timeout=300)[1]
         self.assertEqual(job.returncode, 6)
         self.assertIn("--checkpoint", errors)
 
     def test_json_is_one_document_however_many_launches_it_takes(self) -> None:
-        words = ("run", "p.kera", "--entry", "long", "60000", "100000000", "--ranks", "2", "--json")
-        job = self.start(*words, "--checkpoint", "saved", "--checkpoint-iterations", "3")
-        while not any(self.folder.glob("saved/*.checkpoint")):
-            time.sleep(0.005)
+        job = self.start(*ENDLESS, "--json", "--checkpoint", "saved", "--checkpoint-iterations", "3")
+        self.assertTrue(eventually(lambda: any(self.folder.glob("saved/*.checkpoint"))))
         # The next launch finds no program, and so ends.
         (self.folder / "p.kera").unlink()
-        os.kill(descendants(job.pid)[-1], signal.SIGKILL)
+        os.kill(descendants_of(job.pid)[-1], signal.SIGKILL)
         self.assertEqual(json.loads(job.communicate(timeout=300)[0])["error"]["status"], 2)
 
     def test_a_signal_ends_the_job_before_the_command(self) -> None:
-        words = ["run", "p.kera", "--entry", "long", "60000", "100000000", "--ranks", "2"]
         for number in (signal.SIGINT, signal.SIGHUP, signal.SIGTERM, signal.SIGPIPE):
             scratch = self.folder / number.name
             scratch.mkdir()
             job = subprocess.Popen(
-                ["env", "--default-signal", KERA, *words],
+                ["env", "--default-signal", KERA, *ENDLESS],
                 cwd=self.folder,
                 stdout=subprocess.PIPE,
                 start_new_session=True,
@@ -284,7 +263,7 @@ class LostRanks(Job):
             self.addCleanup(job.stdout.close)
             self.addCleanup(job.kill)
             job.stdout.readline()
-            mpirun = descendants(job.pid)[0]
+            mpirun = descendants_of(job.pid)[0]
             self.assertNotEqual(list(scratch.iterdir()), [])
             if number == signal.SIGPIPE:
                 job.stdout.close()
@@ -292,19 +271,16 @@ class LostRanks(Job):
                 # A terminal signals the whole group.
                 (os.kill if number == signal.SIGTERM else os.killpg)(job.pid, number)
             self.assertEqual(job.wait(timeout=300), -number)
-            self.assertFalse(is_alive(mpirun))
+            self.assertFalse(is_running(mpirun))
             self.assertEqual(list(scratch.iterdir()), [], number.name)
 
     def test_a_launcher_that_is_killed_leaves_no_process(self) -> None:
-        job = self.start("run", "p.kera", "--entry", "long", "60000", "100000000", "--ranks", "2")
+        job = self.start(*ENDLESS)
         assert job.stdout is not None
         job.stdout.readline()
-        processes = descendants(job.pid)
+        processes = descendants_of(job.pid)
         job.kill()
-        deadline = time.monotonic() + 120
-        while any(map(is_alive, processes)) and time.monotonic() < deadline:
-            time.sleep(0.02)
-        self.assertEqual(list(filter(is_alive, processes)), [])
+        self.assertTrue(all(map(ends, processes)))
 
     def test_a_checkpoint_resumes_with_another_rank_count(self) -> None:
         words = ("run", TRAINING, "20", "600", "300", "--digest", "--checkpoint-iterations", "7", "--checkpoint")
@@ -319,7 +295,7 @@ class LostRanks(Job):
     def test_progress_reaches_the_terminal(self) -> None:
         reader, terminal = pty.openpty()
         self.addCleanup(os.close, reader)
-        words = ["run", "p.kera", "--entry", "long", "60000", "100000000", "--ranks", "2", "--checkpoint", "saved"]
+        words = [*ENDLESS, "--checkpoint", "saved"]
         job = subprocess.Popen(
             [KERA, *words],
             cwd=self.folder,

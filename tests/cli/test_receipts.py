@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 from tests.security.system import forbidding
-
-from .test_cli import KERA, Case
+from tests.support.case import Case
+from tests.support.project import KERA
 
 MODEL = """\
 import std.fs;

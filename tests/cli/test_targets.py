@@ -4,12 +4,12 @@ import json
 import os
 import signal
 import subprocess
-import time
 import unittest
-from pathlib import Path
 from unittest import mock
 
-from .test_cli import KERA, Case
+from tests.support.case import Case
+from tests.support.processes import PATIENCE_SECONDS, descendants_of, ends
+from tests.support.project import KERA
 
 PROGRAM = """\
 pub fn spin() -> u64 uses console {
@@ -28,37 +28,6 @@ pub fn doubled<N>(x: i64[N]) -> i64[N] { x * 2 }
 """
 MODELS = {"x86-avx2": "haswell", "arm64": "cortex-a53", "riscv64": "vlen256"}
 EMULATED = ("--target", "x86-avx2", "--emulate", "haswell")
-PATIENCE_SECONDS = 60
-
-
-def children_of(parent: int) -> list[int]:
-    found = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            if int(stat.read_text().rpartition(")")[2].split()[1]) == parent:
-                found.append(int(stat.parent.name))
-        except OSError:
-            continue
-    return found
-
-
-def descendants_of(parent: int) -> list[int]:
-    """Each comes before its own."""
-    return [process for child in children_of(parent) for process in (child, *descendants_of(child))]
-
-
-def is_running(process: int) -> bool:
-    try:
-        return Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
-
-
-def ends(process: int) -> bool:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while is_running(process) and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return not is_running(process)
 
 
 class TargetCase(Case):

@@ -1,4 +1,4 @@
-"""`--stream`, and what the commands do for the target `verilog`. The environment variable KERA names the program."""
+"""`--stream`, and what the commands do for the target `verilog`."""
 
 import json
 import os
@@ -6,12 +6,11 @@ import random
 import re
 import subprocess
 import unittest
-from pathlib import Path
 from unittest import mock
 
-from .test_cli import KERA, Case
+from tests.support.case import Case
+from tests.support.project import KERA, ROOT
 
-ROOT = Path(__file__).resolve().parents[2]
 VERILOG = ("--target", "verilog")
 
 PROGRAM = """\

@@ -1,7 +1,6 @@
 """An editor for the tests: pytest-lsp's client, with VS Code's capabilities, on a copy of project/."""
 
 import asyncio
-import os
 import shutil
 import subprocess
 from collections.abc import AsyncIterator
@@ -15,7 +14,7 @@ import pytest_lsp
 from lsprotocol import types as lsp
 from pygls.workspace import TextDocument
 
-KERA = str(Path(os.environ.get("KERA", "build/kera")).resolve())
+from tests.support.project import KERA
 
 
 def kera(*words: object) -> str:
@@ -109,7 +108,7 @@ def project(tmp_path: Path) -> Path:
 @pytest_asyncio.fixture
 async def editor(project: Path, private_caches: None) -> AsyncIterator[Editor]:
     client = pytest_lsp.make_test_lsp_client()
-    await client.start_io(KERA, "lsp", "--stdio")
+    await client.start_io(str(KERA), "lsp", "--stdio")
     capabilities = pytest_lsp.client_capabilities("visual-studio-code")
     capabilities.workspace.did_change_watched_files = None
     answer = await client.initialize_session(lsp.InitializeParams(capabilities, root_uri=project.as_uri()))

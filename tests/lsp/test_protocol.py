@@ -9,8 +9,8 @@ from typing import Any
 
 import pytest
 
-from tests.lsp.conftest import KERA
 from tests.lsp.wire import Wire, framed, message
+from tests.support.project import KERA
 
 URI = "untitled:a"
 DOCUMENT = {"textDocument": {"uri": URI}}

@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from tests.cli.test_cli import Case
+from tests.support.case import Case
 
 HERE = Path(__file__).parent
 READ = ("--allow", "fs_read=files")

@@ -8,8 +8,8 @@ import signal
 import struct
 import subprocess
 
-from tests.cli.test_cli import KERA
-from tests.docs.transcript import ROOT, kera, read_commands
+from tests.docs.transcript import kera, read_commands
+from tests.support.project import KERA, ROOT
 
 from .support import READ, WRITE, EffectsCase
 

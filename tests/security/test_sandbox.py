@@ -11,9 +11,8 @@ from collections.abc import Iterator, Set
 from pathlib import Path
 from unittest import mock
 
-from tests.cli.test_cli import KERA
-from tests.cli.test_targets import PATIENCE_SECONDS, descendants_of, ends
-from tests.docs.transcript import ROOT
+from tests.support.processes import PATIENCE_SECONDS, descendants_of, ends
+from tests.support.project import KERA, ROOT
 
 from .support import HERE, EffectsCase
 from .system import LANDLOCK_WITH_SIGNALS, NAMESPACES, allowed_namespaces, forbidding, landlock_version

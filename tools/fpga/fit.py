@@ -1,6 +1,6 @@
 """Fits the model of area and delay to Yosys and nextpnr, or checks it on other designs.
 
-python3 -m tools.fpga.fit fit      rewrites backends/verilog/netlist/fitted.def; needs NumPy
+python3 -m tools.fpga.fit fit      rewrites backends/verilog/netlist/fitted.def
 python3 -m tools.fpga.fit check    after building with that; fails if an estimate is 25% out
 """
 

@@ -1,5 +1,5 @@
 """Streams directed and random operands through each floating-point unit in Verilator, and compares
-every bit with the interpreter's. Needs NumPy.
+every bit with the interpreter's.
 
 python3 -m tools.fpga.units [--count 10000000] [--type f32] [--entry division] [-- --clock 100]
 """
