@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/float_mode.h"
 #include "ir/facts.h"
+#include "verilog/machine/calls.h"
 #include "verilog/machine/expand.h"
 #include "verilog/machine/stages.h"
 #include "verilog/source_names.h"
@@ -130,6 +131,10 @@ class Maker {
       unrolled.program = unroll_wholly(lowered_.program, limits);
     } catch (const Refusal& refusal) {
       obstacle_ = fmt::format("the loop{} {}", at_place(describe_, refusal.origin), refusal.reason);
+      return std::nullopt;
+    }
+    if (Calls(unrolled.program).is_too_large()) {
+      obstacle_ = "it calls too many functions to give each call its own logic";
       return std::nullopt;
     }
     const Interface interface = interface_of(unrolled.program, limits.most_trips);

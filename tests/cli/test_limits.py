@@ -149,6 +149,22 @@ class Limits(Case):
         body = f"let n = k + 7; sum([{{ var s = i; {loops} s }} for i in 0..n])"
         self.assert_runs_as_interpreted(body, "-O0", "--threads", "3")
 
+    def test_a_circuit_has_logic_for_each_call(self) -> None:
+        self.write("big.kera", f"{of_scalars(60)}{MAIN} {{ g60(k) }}")
+        done = self.kera("explain", "big.kera", "--target", "verilog", status=4, preexec_fn=cap)
+        self.assertIn("more than 1048576 operations", done.stderr)
+
+    def test_calls_with_loops_share_their_logic(self) -> None:
+        loop = "var y = x; for i in 0..100 { y = (y ^ (y >> 3)) + i; } y"
+        latencies = []
+        for levels in (40, 41, 42):
+            calls = doubling(levels, "x: i64", "i64", loop, "F(F(x))")
+            self.write("big.kera", f"{calls}{MAIN} {{ g{levels}(k) }}")
+            done = self.kera("explain", "big.kera", "--target", "verilog", preexec_fn=cap)
+            latencies.append(int(done.stdout.split("latency")[1].split()[0]))
+        self.assertGreater(latencies[0], 100 << 40)
+        self.assertAlmostEqual(latencies[2] / latencies[0], 4, delta=0.5)
+
     def test_a_constant_has_so_many_steps(self) -> None:
         for value in ENDLESS_CONSTANTS:
             with self.subTest(value):

@@ -2,21 +2,10 @@
 
 #include <algorithm>
 
+#include "graph/float_format.h"
 #include "verilog/arithmetic/integers.h"
 
 namespace kera::verilog {
-namespace {
-
-int fraction_bits(ScalarKind kind) {
-  switch (kind) {
-    case ScalarKind::F16: return 10;
-    case ScalarKind::BF16: return 7;
-    case ScalarKind::F32: return 23;
-    default: return 52;
-  }
-}
-
-}  // namespace
 
 Floats::Floats(Logic& logic, ScalarKind kind)
     : logic_(logic),

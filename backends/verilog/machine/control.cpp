@@ -107,7 +107,7 @@ void Lowering::lower_loop(const ir::Instr& instr) {
   const std::vector<int64_t> carried =
       add_variables({body.params.begin() + 1, body.params.end()}, instr.origin);
   assign(carried, operands);
-  const size_t kernel = add_kernel("A loop", is_flat(body) ? Role::Loop : Role::Once);
+  const size_t kernel = add_kernel("A loop", calls_.is_flat(body) ? Role::Loop : Role::Once);
   machine_.kernels[kernel].origin = instr.origin;
   const Step step{.kind = Step::Kind::Loop,
                   .origin = instr.origin,
@@ -131,7 +131,7 @@ void Lowering::lower_repeat(const ir::Instr& instr) {
   const Signals initial = get(instr.operands);
   const std::vector<int64_t> carried = add_variables(test.params, instr.origin);
   assign(carried, initial);
-  const bool overlaps = is_flat(test) && is_flat(body);
+  const bool overlaps = calls_.is_flat(test) && calls_.is_flat(body);
   const size_t head = add_kernel("A while loop", overlaps ? Role::Loop : Role::Once);
   const size_t after = add_kernel("After a loop");
   machine_.kernels[head].origin = instr.origin;
@@ -156,7 +156,7 @@ void Lowering::lower_repeat(const ir::Instr& instr) {
 
 void Lowering::lower_branch(const ir::Instr& instr) {
   const Bit condition = get(instr.operands[0])[0];
-  if (is_flat(instr)) {
+  if (calls_.is_flat(instr)) {
     if (condition.is_constant()) {
       return set(instr.results, lower(instr.blocks[condition == kOne ? 0 : 1]));
     }
@@ -192,7 +192,7 @@ Lowering::Subroutine Lowering::lower_subroutine(const ir::Function& function) {
   Subroutine made{.entry = add_kernel("A shared function"),
                   .parameters = add_variables(function.body.params, ir::kNoOrigin),
                   .caller = add_variable("caller", 16)};
-  made.steps = record([&] {
+  std::vector<Step> steps = record([&] {
     enter(made.entry);
     for (const Signal& result : lower(function.body)) {
       made.results.push_back(add_variable("returned", width_of(result)));
@@ -200,6 +200,8 @@ Lowering::Subroutine Lowering::lower_subroutine(const ir::Function& function) {
     }
   });
   made.exit = kernel_;
+  made.number = machine_.subroutines.size();
+  machine_.subroutines.push_back(std::move(steps));
   frame_ = caller;
   return made;
 }
@@ -208,7 +210,7 @@ Lowering::Subroutine Lowering::lower_subroutine(const ir::Function& function) {
 void Lowering::lower_invoke(const ir::Instr& instr) {
   const ir::Function& function = lowered_.program.functions[instr.imm];
   const Signals arguments = get(instr.operands);
-  if (is_flat(instr)) {
+  if (calls_.is_flat(instr)) {
     Frame frame(function);
     Frame* const caller = std::exchange(frame_, &frame);
     set(function.body.params, arguments);
@@ -223,7 +225,7 @@ void Lowering::lower_invoke(const ir::Instr& instr) {
   const Signal number = constant(16, ++callee.callers);
   if (callee.callers > UINT16_MAX) throw Refusal{"a function is called from too many places"};
   const size_t after = add_kernel("After a call");
-  steps_->insert(steps_->end(), callee.steps.begin(), callee.steps.end());
+  steps_->push_back({Step::Kind::Call, callee.number});
   enter(after);
 
   Logic before(machine_.kernels[calling].netlist, pace_);

@@ -63,9 +63,10 @@ class Counter {
 
   Count of(const Step& step) {
     switch (step.kind) {
-      case Step::Kind::Kernel: return machine_.kernels[step.kernel].schedule.depth;
+      case Step::Kind::Kernel: return machine_.kernels[step.number].schedule.depth;
       case Step::Kind::Loop: return of_loop(step);
       case Step::Kind::While: return unknown(step);
+      case Step::Kind::Call: return of_call(step.number);
       case Step::Kind::Branch: break;
     }
     if (const std::optional<Bits> holds = value_of(*step.function, step.values[0])) {
@@ -73,6 +74,17 @@ class Counter {
     }
     const Count taken = total(step.body);
     return taken && taken == total(step.otherwise) ? taken : unknown(step);
+  }
+
+  /// A subroutine sees none of its caller's indices, so every call takes as long.
+  Count of_call(size_t subroutine) {
+    if (!calls_.contains(subroutine)) {
+      const Count count = total(machine_.subroutines[subroutine]);
+      calls_[subroutine] = {count, culprit_};
+    }
+    const Cycles& known = calls_[subroutine];
+    if (!known.count) culprit_ = known.origin;
+    return known.count;
   }
 
   Count of_loop(const Step& step) {
@@ -85,7 +97,7 @@ class Counter {
     if (!begin || !end) return unknown(step);
     const ir::Wide trips = ir::Wide{static_cast<int64_t>(*end)} - static_cast<int64_t>(*begin);
     if (trips <= 0) return 0;
-    const Kernel& first = machine_.kernels[step.body[0].kernel];
+    const Kernel& first = machine_.kernels[step.body[0].number];
     if (first.role == Kernel::Role::Loop) {
       return checked((trips - 1) * first.schedule.interval + first.schedule.depth);
     }
@@ -104,6 +116,7 @@ class Counter {
 
   const Machine& machine_;
   std::unordered_map<const ir::Facts*, Bits> indices_;
+  std::unordered_map<size_t, Cycles> calls_;
   int64_t followed_ = 0;
   int64_t culprit_ = ir::kNoOrigin;
 };

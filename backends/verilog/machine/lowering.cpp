@@ -1,5 +1,7 @@
 #include "verilog/machine/lowering.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
 #include <utility>
@@ -21,6 +23,7 @@ Lowering::Frame::Frame(const ir::Function& source)
 Lowering::Lowering(const Lowered& lowered, Machine& machine, const Describe& describe, Pace pace,
                    bool shares_units)
     : lowered_(lowered),
+      calls_(lowered.program),
       machine_(machine),
       describe_(describe),
       pace_(pace),
@@ -111,18 +114,8 @@ void Lowering::set_variable(ir::Value value, int64_t variable) {
   binding = {.variable = variable, .layout = std::move(binding.bits)};
 }
 
-bool Lowering::is_flat(const ir::Instr& instr) const {
-  if (instr.op == Op::Invoke) return is_flat(lowered_.program.functions[instr.imm].body);
-  if (instr.op != Op::If) return instr.blocks.empty();
-  return is_flat(instr.blocks[0]) && is_flat(instr.blocks[1]);
-}
-
-bool Lowering::is_flat(const ir::Block& block) const {
-  return std::ranges::all_of(block.body, [&](const ir::Instr& instr) { return is_flat(instr); });
-}
-
 Lowering::Signals Lowering::lower(const ir::Block& block) {
-  const bool was_flat = std::exchange(in_flat_block_, in_flat_block_ || is_flat(block));
+  const bool was_flat = std::exchange(in_flat_block_, in_flat_block_ || calls_.is_flat(block));
   for (const ir::Instr& instr : block.body) lower(instr);
   in_flat_block_ = was_flat;
   return get(block.yields);
@@ -196,6 +189,10 @@ Bit Lowering::has_failed() { return failures_.empty() ? kZero : logic().first_of
 
 Machine make_machine(const Lowered& lowered, Interface interface, const Describe& describe,
                      Pace pace, bool is_pipeline, bool shares_units) {
+  if (Calls(lowered.program).is_too_large()) {
+    throw Refusal{
+        fmt::format("with logic for each call, it has more than {} operations", kMostOperations)};
+  }
   Machine machine{std::move(interface)};
   Lowering lowering(lowered, machine, describe, pace, shares_units);
   is_pipeline ? lowering.lower_pipeline() : lowering.lower_state_machine();

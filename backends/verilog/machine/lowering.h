@@ -1,5 +1,5 @@
-// Turns the expanded IR into kernels. Code without loops is *flat*: it goes into one kernel, with
-// both arms of each branch. A value that another kernel needs passes through a variable.
+// Turns the expanded IR into kernels. Flat code goes into one kernel, with both arms of each
+// branch. A value that another kernel needs passes through a variable.
 #pragma once
 
 #include <deque>
@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "verilog/arithmetic/operations.h"
+#include "verilog/machine/calls.h"
 #include "verilog/machine/machine.h"
 
 namespace kera::verilog {
@@ -80,7 +81,8 @@ class Lowering {
     std::vector<int64_t> results;
     int64_t caller = 0;
     int callers = 0;
-    std::vector<Step> steps;
+    /// Its place in Machine::subroutines.
+    size_t number = 0;
   };
 
   using Signals = std::vector<Signal>;
@@ -98,8 +100,6 @@ class Lowering {
   void set(const ir::Values& values, const Signals& signals);
   void set_variable(ir::Value value, int64_t variable);
   static Signal narrowed(const Signal& bits, const ir::Range& range);
-  bool is_flat(const ir::Instr& instr) const;
-  bool is_flat(const ir::Block& block) const;
   Signals lower(const ir::Block& block);
   Signals lower_under(Bit condition, const ir::Block& block);
   void lower(const ir::Instr& instr);
@@ -146,6 +146,7 @@ class Lowering {
   void serve_state(size_t loader, size_t dumper);
 
   const Lowered& lowered_;
+  Calls calls_;
   Machine& machine_;
   const Describe& describe_;
   Pace pace_;

@@ -67,10 +67,11 @@ struct Variable {
 
 /// The order in which kernels run, from which the clocks can be counted.
 struct Step {
-  enum class Kind : uint8_t { Kernel, Loop, Branch, While };
+  enum class Kind : uint8_t { Kernel, Loop, Branch, While, Call };
 
   Kind kind = Kind::Kernel;
-  size_t kernel = 0;
+  /// Of the kernel, or of the subroutine that is called.
+  size_t number = 0;
   int64_t origin = ir::kNoOrigin;
   const ir::Function* function = nullptr;
   /// Loop: begin, end and index, unless it has `trips`. Branch: the condition.
@@ -91,6 +92,8 @@ struct Machine {
   std::vector<Unit> units;
   /// Of one sample.
   std::vector<Step> steps;
+  /// The steps of each function that exists once.
+  std::vector<std::vector<Step>> subroutines;
 };
 
 /// Why a function cannot be a circuit.
