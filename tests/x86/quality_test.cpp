@@ -1,6 +1,7 @@
 // The shape of the code for the loops that decide speed. These need no x86 host.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <map>
 
 #include "backend/listings.h"
@@ -44,6 +45,16 @@ TEST(Quality, AProductCompiledFromSourceHasNoSpills) {
       EXPECT_EQ(loop.count("[rsp"), 0);
     }
   }
+}
+
+TEST(Quality, ALargeFunctionSharesItsEmulatedFma) {
+  const auto lines = [](int steps) {
+    std::string source = "pub fn main(a: f64, b: f64) -> f64 { var x = a;";
+    for (int step = 0; step < steps; ++step) source += "x = fma(x, x, b);";
+    return std::ranges::count(listing_of(source + "x }", Processor{Isa::Sse2}), '\n');
+  };
+  EXPECT_GT(lines(20) - lines(10), 10 * 40);
+  EXPECT_LT(lines(2000) - lines(1000), 1000 * 10);
 }
 
 TEST(Quality, ConstantsStayInRegistersWhileThereIsRoom) {

@@ -1,4 +1,6 @@
 // A fused multiply-add with one rounding, on a target that has no such instruction.
+#include <algorithm>
+
 #include "machine/legal/rules.h"
 
 namespace kera::machine::low {
@@ -87,7 +89,7 @@ Term call_soft_fma(Term a, Term b, Term c) {
 
 /// Boldo and Melquiond's algorithm, which is right unless something overflows or the product's
 /// remainder underflows.
-Term fma_f64(Term a, Term b, Term c) {
+Term fma_f64(Term a, Term b, Term c, const std::function<Term()>& otherwise) {
   const Term zero = a.with_real(0);
   const Pair product = exact_product(a, b);
   const Pair sum = exact_sum(c, product.high);
@@ -96,8 +98,7 @@ Term fma_f64(Term a, Term b, Term c) {
   const Term result = sum.high - (zero - rest);
   const Term is_tiny = lt(magnitude(product.high), a.with_real(0x1p-900));
   const Term underflows = is_tiny & ne(a, zero) & ne(b, zero);
-  return unless_rare(underflows | ne(result - result, zero), result,
-                     [&] { return call_soft_fma(a, b, c); });
+  return unless_rare(underflows | ne(result - result, zero), result, otherwise);
 }
 
 // ---- The software fma, in scalar integers ----
@@ -176,10 +177,25 @@ Term finite_fma(Term a, Term b, Term c) {
   return select(eq(sum.high | sum.low, 0), zero, size | ((a ^ b ^ sum.high) & kSign));
 }
 
+Term integer_fma(Term a, Term b, Term c) {
+  const auto is_zero_or_special = [](Term x) { return ge((x & ~kSign) - 1, kInfinity - 1); };
+  const Term product_is_exact = is_zero_or_special(a) | is_zero_or_special(b);
+  const Term unfused = (a.as(F64) * b.as(F64) + c.as(F64)).as(U64);
+  const Term fused = select(ge(c & ~kSign, kInfinity), c, finite_fma(a, b, c));
+  return select(product_is_exact, unfused, fused);
+}
+
+/// A scalar one takes about 500 bytes in line, and each correctly rounded function has dozens.
+/// So once a function has this many nodes, it calls the routine instead.
+constexpr uint32_t kLargeFunction = 1 << 14;
+
 }  // namespace
 
 Term expand_fma(Term a, Term b, Term c) {
-  return a.kind() == F32 ? fma_f32(a, b, c) : fma_f64(a, b, c);
+  if (a.kind() == F32) return fma_f32(a, b, c);
+  const auto call = [&] { return call_soft_fma(a, b, c); };
+  const bool is_large = std::max({a.ref.index, b.ref.index, c.ref.index}) > kLargeFunction;
+  return is_large && a.type().lanes == 1 ? call() : fma_f64(a, b, c, call);
 }
 
 Function build_soft_fma(Context& context) {
@@ -188,11 +204,10 @@ Function build_soft_fma(Context& context) {
   const Term a = params[0];
   const Term b = params[1];
   const Term c = params[2];
-  const auto is_zero_or_special = [](Term x) { return ge((x & ~kSign) - 1, kInfinity - 1); };
-  const Term product_is_exact = is_zero_or_special(a) | is_zero_or_special(b);
-  const Term unfused = (a.as(F64) * b.as(F64) + c.as(F64)).as(U64);
-  const Term fused = select(ge(c & ~kSign, kInfinity), c, finite_fma(a, b, c));
-  builder.leave(select(product_is_exact, unfused, fused));
+  // Like every expansion of a float operation, that one works on vectors.
+  const auto in_lane = [](Term bits) { return bits.as(F64).as_lane(); };
+  const auto in_integers = [&] { return in_lane(integer_fma(a, b, c)); };
+  builder.leave(fma_f64(in_lane(a), in_lane(b), in_lane(c), in_integers).lane(0).as(U64));
   return builder.finish();
 }
 
