@@ -66,6 +66,9 @@ ExitStatus verify(const Options& options) {
         "arguments, --key, --result and --audit-log are checked against a receipt; name one with "
         "--receipt");
   }
+  if (options.file.ends_with(".json"))
+    data::bad_input("FILE is a .kera or a .keg; a receipt is named with `--receipt {}`",
+                    options.file);
   // Loading a .keg is what checks its hashes.
   Program program(options.file);
   if (!is_accepted(program, options)) return ExitStatus::Rejected;

@@ -266,6 +266,7 @@ class Lexer {
         error(Code::UnexpectedCharacter, begin_, at_,
               is_printable ? fmt::format("unexpected character `{}`", text_[begin_])
                            : fmt::format("unexpected character U+{:04X}", uint32_t{first.value}));
+    if (first.value == '?') diagnostic.help("a choice is written `if c { a } else { b }`");
     const std::optional<std::string> plain = plain_form(first.value);
     if (!plain) return Kind::Unknown;
     if (*plain == " ") {

@@ -76,7 +76,10 @@ class Parser {
       items(literal, "}", depth);
       check_keys(literal);
     } else {
-      return atom();
+      literal = atom();
+      // That is how a result is printed.
+      if (literal.kind == Literal::Kind::Word && text_.substr(at_).starts_with('('))
+        fail("a variant with a payload is written as `{Call: [1.0]}`");
     }
     return literal;
   }

@@ -77,8 +77,11 @@ ArgumentWords words_for(const Call& call, const Module& module, const Export& en
   const size_t literals = std::ranges::count_if(
       call.arguments, [](const Datum& each) { return each.literal.has_value(); });
   if (!given.empty() && given.size() != count && given.size() != count - literals) {
-    bad_input("`{}` takes {}, and the receipt holds {} of them; give all, the rest or none, not {}",
-              entry.name, data::counted(count, "argument"), literals, given.size());
+    const std::string_view choices = literals == 0       ? "all"
+                                     : literals == count ? "all or none"
+                                                         : "all or the rest";
+    bad_input("`{}` takes {}, and the receipt holds {} of them; give {}, not {}", entry.name,
+              data::counted(count, "argument"), literals, choices, given.size());
   }
   ArgumentWords words{.sizes = options_for(entry.size_names, call.sizes, evidence.words.sizes),
                       .types = options_for(entry.type_names, call.types, evidence.words.types)};

@@ -193,7 +193,7 @@ class Replay(Receipts):
             self.write("same.csv", text)
             self.assertFalse(self.verify("same.csv", broken="input")["replayed"])
         self.assertIn("absent.csv", self.refusal("absent.csv"))
-        self.assertIn("takes 2 arguments", self.refusal("x.csv", "2", "2"))
+        self.assertIn("holds 1 of them; give all or the rest, not 3", self.refusal("x.csv", "2", "2"))
         self.rewrite(receipt, lambda r: r["arguments"][1].update(literal="200"))
         self.verify(broken="input")
         self.verify("x.csv", "2", broken="input")
@@ -405,6 +405,7 @@ class Signatures(Receipts):
         self.assertIn("nothing to check", self.kera("verify", "--receipt", "r.json", status=2).stderr)
         self.assertIn("--receipt", self.kera("verify", "m.kera", "--key", "a.pub", status=2).stderr)
         self.assertIn("FILE", self.kera("verify", status=2).stderr)
+        self.assertIn("`--receipt r.json`", self.kera("verify", "r.json", status=2).stderr)
 
 
 if __name__ == "__main__":

@@ -31,6 +31,7 @@ TEST_F(Data, CompoundLiterals) {
                  "4 [Forward, Basket([1, 2]), Call(0.5), Forward]"},
                 {R"(["Put"])", "!at `x[0]`: `Put` is not a variant"},
                 {R"(["Call"])", "!`Call` has a payload"},
+                {"[Call(0.5)]", "!is written as `{Call: [1.0]}`"},
                 {R"([{"Call": []}])", "!expected a list of 1 item"}});
   expect_words("(x: Named)",
                {{R"({"at": [1, 2], "\u00e9\ud801\udc00": true})", "{é𐐀: true, at: (1, 2)}"},

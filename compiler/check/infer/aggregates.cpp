@@ -120,6 +120,8 @@ TypeId Inference::field(const ast::Expr& node) {
     error.help(fmt::format("there are no methods; write `{}(x)`", node.text));
   } else if (type.kind == TypeKind::Tensor && member_named(types_[type.element], node.text)) {
     error.help(fmt::format("take it from each element: `[x[i].{} for i in 0..N]`", node.text));
+  } else if (type.kind == TypeKind::Tensor && node.text == "T") {
+    error.help("write `transpose(x)`");
   } else {
     error.help(std::string(foreign_name_advice(node.text)));
   }

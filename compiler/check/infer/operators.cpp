@@ -36,9 +36,20 @@ TypeId Inference::binary(ExprId id, Operand left) {
         require(side, types_.boolean);
         continue;
       }
-      fail(Code::RankMismatch, node.focus, fmt::format("`{}` takes scalars", builtin.name))
-          .note(side.span, "this is " + unifier_.describe(side.type))
-          .suggest("combine the elements with", node.focus, std::string(builtin.name.substr(1)));
+      Diagnostic& error =
+          fail(Code::RankMismatch, node.focus, fmt::format("`{}` takes scalars", builtin.name))
+              .note(side.span, "this is " + unifier_.describe(side.type));
+      const std::string bitwise(builtin.name.substr(1));
+      // It binds tighter, so merely putting it in could regroup the operands.
+      const auto could_regroup = [&](ExprId each) {
+        return syntax_[each].kind == ast::ExprKind::Binary;
+      };
+      if (std::ranges::any_of(node.operands, could_regroup)) {
+        error.help(fmt::format(
+            "combine the elements with `{0}` and parentheses: `(a < b) {0} (c < d)`", bitwise));
+      } else {
+        error.suggest("combine the elements with", node.focus, bitwise);
+      }
       return types_.error;
     }
     return types_.boolean;

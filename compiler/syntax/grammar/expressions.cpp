@@ -146,6 +146,11 @@ void reject_foreign_operator(Parser& p) {
   } else if (p.at_word("as") && p.peek(1) == Kind::Identifier && !p.current().starts_line) {
     p.fail(Code::ForeignSyntax, p.span(2), "there is no `as` operator")
         .help("a conversion is written like a call: `f32(x)`");
+  } else if ((p.at_word("and") || p.at_word("or")) && !p.current().starts_line) {
+    const bool is_and = p.at_word("and");
+    p.fail(Code::ForeignSyntax, p.span(),
+           is_and ? "there is no `and` operator" : "there is no `or` operator")
+        .suggest("write", p.span(), is_and ? "&&" : "||");
   }
 }
 
@@ -171,7 +176,9 @@ Marker infix(Parser& p, Marker left, Precedence floor, Context context) {
     const Precedence precedence = precedence_of(op.kind);
     if (precedence == Precedence::Comparison && previous == precedence) {
       p.fail(Code::ChainedComparison, p.span(op.tokens), "comparisons cannot be chained")
-          .help("join them with `&&`; generic arguments are written `f::<T>(x)`");
+          .help(
+              "join them with `&&`, or for tensors as `(a < b) & (b < c)`; generic arguments are "
+              "written `f::<T>(x)`");
     }
     if (precedence <= floor || p.failed()) return left;
     left = p.precede(left);
