@@ -8,20 +8,11 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from .manual import blocks, steps
 from .transcript import KERA, ROOT
 
 MARK = "@@ status "
-
-
-def blocks(page: str, language: str) -> list[str]:
-    text = (ROOT / page).read_text(encoding="utf-8")
-    return re.findall(rf"^```{language}\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
-
-
-def steps() -> list[tuple[str, str]]:
-    """Each command, with its continuation lines, and what it prints."""
-    transcript = "".join(blocks("docs/audit.md", "console"))
-    return re.findall(r"^\$ ((?:[^\n]*\\\n)*[^\n]*)\n(.*?)(?=^\$ |\Z)", transcript, re.MULTILINE | re.DOTALL)
+STEPS = [(step.line, step.shown or "") for step in steps("docs/audit.md")]
 
 
 def run_in_shell(commands: list[str], folder: str) -> list[tuple[str, str]]:
@@ -56,8 +47,8 @@ class Audit(unittest.TestCase):
     def test_commands_print_what_is_shown(self) -> None:
         with tempfile.TemporaryDirectory() as folder:
             prepare(folder)
-            outcomes = run_in_shell([command for command, _ in steps()], folder)
-            for (command, shown), (printed, status) in zip(steps(), outcomes, strict=True):
+            outcomes = run_in_shell([command for command, _ in STEPS], folder)
+            for (command, shown), (printed, status) in zip(STEPS, outcomes, strict=True):
                 with self.subTest(command):
                     self.assertEqual(with_any_key(printed), with_any_key(shown))
                     self.assertEqual(status, "1" if re.search("^error: |differs$", shown, re.MULTILINE) else "0")

@@ -5,10 +5,11 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from .transcript import ROOT, kera, read_commands
+from .manual import BLOCK, text_of
+from .transcript import kera, read_commands
 
-TOUR = (ROOT / "docs" / "tour.md").read_text(encoding="utf-8")
-BLOCKS: list[tuple[str, str]] = re.findall(r"^```(\w*)\n(.*?)^```$", TOUR, re.MULTILINE | re.DOTALL)
+TOUR = text_of("docs/tour.md")
+BLOCKS: list[tuple[str, str]] = BLOCK.findall(TOUR)
 PROGRAMS = [text for language, text in BLOCKS if language == "kera"]
 COMMANDS = [command for language, text in BLOCKS if language == "console" for command in read_commands(text)]
 
