@@ -5,7 +5,8 @@
 
 #include <set>
 
-#include "../syntax/random_edits.h"
+#include "../support/effort.h"
+#include "../support/random_edits.h"
 #include "analysis/builtin_help.h"
 #include "analysis/features.h"
 #include "base/files.h"
@@ -121,7 +122,7 @@ TEST(Incremental, RandomEditsGiveTheCompilersDiagnosticsAndFingerprints) {
     Edited edited(path, read_file(path));
     const bool is_tangled = path.ends_with("tangle.kera");
     wander(
-        edited, random, editing::rounds(is_tangled ? 600 : 30),
+        edited, random, with_effort(is_tangled ? 600 : 30),
         [&] { return meaningful_edit(edited.document().text(), random); },
         [&](uint32_t) {
           edited.session();
@@ -158,7 +159,7 @@ TEST(Incremental, EveryQuestionHasAnAnswerInBrokenText) {
       ASSERT_EQ(copy.text(), format_source(document.text()).value_or(document.text()));
     };
     wander(
-        edited, random, editing::rounds(60), [&] { return random.next(edited.document().text()); },
+        edited, random, with_effort(60), [&] { return random.next(edited.document().text()); },
         [&](uint32_t offset) { ASSERT_NO_THROW(ask(offset)) << edited.document().text(); });
   }
 }

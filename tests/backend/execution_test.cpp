@@ -2,11 +2,11 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <optional>
 #include <utility>
 
+#include "../support/effort.h"
 #include "backend/harness.h"
 #include "graph/scalar_eval.h"
 
@@ -21,23 +21,13 @@ class Execution : public ::testing::Test {
   }
 };
 
-/// KERA_TEST_EFFORT multiplies the random inputs and programs, for a longer search than CI's.
-int effort() {
-  const char* text = std::getenv("KERA_TEST_EFFORT");  // NOLINT(concurrency-mt-unsafe)
-  return text == nullptr ? 1 : std::max(1, std::stoi(text));
-}
-
 const std::vector<int> kEveryWidth{1, 2, 4, 8, 16, 32, 64};
 
 /// One operation on columns of inputs, with a loop for each lane count.
 class OperationCase {
  public:
   OperationCase(Op op, ScalarKind from, ScalarKind to, std::optional<Bits> second = {})
-      : op_(op),
-        from_(from),
-        to_(to),
-        second_(second),
-        rows_(int64_t{second ? 512 : 4096} * effort()) {}
+      : op_(op), from_(from), to_(to), second_(second), rows_(with_effort(second ? 512 : 4096)) {}
 
   void check(const std::vector<int>& widths) {
     std::vector<uint8_t> memory((kInputs + widths.size()) * rows_ * 8);
@@ -364,7 +354,7 @@ TEST_F(Execution, Idioms) {
 }
 
 TEST_F(Execution, RandomPrograms) {
-  for (int seed = 0; seed < 200 * effort(); ++seed) {
+  for (int seed = 0; seed < with_effort(200); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     Random random(seed);
     const ir::Program program = random_program(random);

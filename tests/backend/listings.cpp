@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
-#include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <sstream>
@@ -102,18 +101,9 @@ Value polynomial(KernelWriter& out, Value x, int degree) {
   return sum;
 }
 
-ScratchFolder::ScratchFolder() : path_(std::filesystem::temp_directory_path() / "kera-XXXXXX") {
-  KERA_CHECK(mkdtemp(path_.data()) != nullptr, "no folder for a test");
-}
-
-ScratchFolder::~ScratchFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
-
-void ScratchFolder::run(const std::string& command) const {
+void run_in(const ScratchFolder& folder, const std::string& command) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe,bugprone-command-processor)
-  if (std::system(("cd '" + path_ + "' && " + command).c_str()) != 0)
+  if (std::system(("cd '" + folder.path() + "' && " + command).c_str()) != 0)
     internal_error("this failed: " + command);
 }
 
@@ -121,9 +111,9 @@ std::vector<uint8_t> assemble(const std::string& listing, const std::string& too
                               const std::string& options) {
   const ScratchFolder folder;
   std::ofstream(folder.file("code.s")) << listing;
-  folder.run(tools + "as --fatal-warnings " + options + " code.s -o code.o && " + tools +
-             "ld -e 0 -Ttext=0x100000 code.o -o code && " + tools +
-             "objcopy -O binary -j .text code code.bin");
+  run_in(folder, tools + "as --fatal-warnings " + options + " code.s -o code.o && " + tools +
+                     "ld -e 0 -Ttext=0x100000 code.o -o code && " + tools +
+                     "objcopy -O binary -j .text code code.bin");
   std::ifstream bytes(folder.file("code.bin"), std::ios::binary);
   return {std::istreambuf_iterator<char>(bytes), {}};
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "../support/scratch_folder.h"
 #include "backend/harness.h"
 
 namespace kera::backend_tests {
@@ -37,21 +38,8 @@ ir::Program map_loop(int lanes, const std::function<Value(KernelWriter&, Value)>
 /// The inner loop of an f32 matrix product.
 ir::Program matrix_tile(int rows, int columns);
 
-/// A folder that is removed with all that it holds.
-class ScratchFolder {
- public:
-  ScratchFolder();
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder();
-
-  std::string file(std::string_view name) const { return path_ + "/" + std::string(name); }
-  /// Runs a shell command there, and throws if it fails.
-  void run(const std::string& command) const;
-
- private:
-  std::string path_;
-};
+/// Runs a shell command there, and throws if it fails.
+void run_in(const ScratchFolder& folder, const std::string& command);
 
 /// The bytes that GNU binutils make of a listing. `tools` is their prefix, like
 /// "aarch64-linux-gnu-".

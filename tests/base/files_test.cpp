@@ -3,9 +3,9 @@
 
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <filesystem>
 
+#include "../support/scratch_folder.h"
 #include "base/error.h"
 
 namespace kera {
@@ -15,14 +15,11 @@ namespace fs = std::filesystem;
 
 class Files : public testing::Test {
  protected:
-  void SetUp() override { ASSERT_NE(mkdtemp(folder_.data()), nullptr); }
-  void TearDown() override { fs::remove_all(folder_); }
-
-  std::string path(const char* name) const { return folder_ + "/" + name; }
-  auto file_count() const { return std::distance(fs::directory_iterator(folder_), {}); }
+  std::string path(const char* name) const { return folder_.file(name); }
+  auto file_count() const { return std::distance(fs::directory_iterator(folder_.path()), {}); }
 
  private:
-  std::string folder_ = testing::TempDir() + "kera-XXXXXX";
+  ScratchFolder folder_;
 };
 
 TEST_F(Files, TheOldContentsStayUntilTheCommit) {

@@ -4,7 +4,8 @@
 
 #include <gtest/gtest.h>
 
-#include "../syntax/random_edits.h"
+#include "../support/effort.h"
+#include "../support/random_edits.h"
 #include "base/files.h"
 #include "syntax/navigation.h"
 #include "syntax/parse.h"
@@ -101,7 +102,7 @@ TEST(Format, KeepsCommentsAndIsIdempotentWhereverTheyAre) {
       const std::string source = read_file(path);
       if (!format_source(source)) continue;
       ASSERT_EQ(formatted(scrambled(source, random, false)), formatted(source)) << path;
-      for (int round = 0; round < editing::rounds(6); ++round) {
+      for (int round = 0; round < with_effort(6); ++round) {
         const std::string text = scrambled(source, random, true);
         const std::optional<std::string> once = format_source(text);
         ASSERT_TRUE(once) << text;

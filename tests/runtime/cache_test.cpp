@@ -9,6 +9,7 @@
 #include <set>
 #include <thread>
 
+#include "../support/scratch_folder.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "graph/format.h"
@@ -86,14 +87,12 @@ class CacheFolder : public testing::Test {
  protected:
   void SetUp() override {
     if (!stdlib_override_folder().empty()) GTEST_SKIP() << "this build uses no folder";
-    ASSERT_NE(mkdtemp(root.data()), nullptr);
   }
-  void TearDown() override { fs::remove_all(root); }
 
-  FolderSettings settings(int64_t most_bytes = 1 << 20) const { return {root, most_bytes}; }
-  std::string path_of(const Digest& key) const { return root + "/" + key.hex() + ".code"; }
+  FolderSettings settings(int64_t most_bytes = 1 << 20) const { return {root.path(), most_bytes}; }
+  std::string path_of(const Digest& key) const { return root.file(key.hex() + ".code"); }
 
-  std::string root = testing::TempDir() + "kera-cache-XXXXXX";
+  ScratchFolder root;
 };
 
 class CompileCache : public CacheFolder {
@@ -356,7 +355,7 @@ TEST_F(CacheFolder, ReadsOnlyPrivatePlainFiles) {
   const Folder folder(settings());
   const Digest key = sha3("key");
   const std::string path = path_of(key);
-  const std::string aside = root + "/aside";
+  const std::string aside = root.file("aside");
   const std::vector<std::function<int()>> changes{
       [&] { return chmod(path.c_str(), 0620); },
       [&] { return rename(path.c_str(), aside.c_str()) + symlink("aside", path.c_str()); },
@@ -374,13 +373,13 @@ TEST_F(CacheFolder, EvictsTheLeastRecentlyUsed) {
   const auto key = [](int number) { return sha3(std::to_string(number)); };
   const std::string abandoned = path_of(key(-1)) + ".1-0.tmp";
   write_file(abandoned, "left by a process that was killed");
-  write_file(root + "/notes.txt", "not the cache's");
+  write_file(root.file("notes.txt"), "not the cache's");
   for (int number = 0; number < 30; ++number) {
     const Folder folder(settings(kBound));
     folder.store(key(number), "code");
     EXPECT_TRUE(folder.load(key(0)));
     EXPECT_LE(folder.usage().bytes, kBound);
-    if (number == 13) fs::remove(root + "/kera.tally");
+    if (number == 13) fs::remove(root.file("kera.tally"));
   }
   const Folder folder(settings(kBound));
   for (int number = 1; number < 23; ++number) EXPECT_FALSE(folder.load(key(number)));
@@ -391,7 +390,7 @@ TEST_F(CacheFolder, EvictsTheLeastRecentlyUsed) {
   EXPECT_FALSE(is_file(path_of(key(99))));
   EXPECT_GE(folder.clear().entries, 6U);
   EXPECT_EQ(folder.usage().bytes, 0);
-  EXPECT_TRUE(is_file(root + "/notes.txt"));
+  EXPECT_TRUE(is_file(root.file("notes.txt")));
 }
 
 TEST_F(CacheFolder, AReaderNeverSeesHalfOfAWrite) {

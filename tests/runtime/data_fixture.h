@@ -4,9 +4,9 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <filesystem>
 
+#include "../support/scratch_folder.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "graph/format.h"
@@ -39,13 +39,7 @@ inline std::string npy(std::string_view descriptor, std::string_view shape, std:
 
 class Data : public testing::Test {
  protected:
-  void SetUp() override {
-    folder_ = std::filesystem::temp_directory_path() / "kera-data-XXXXXX";
-    ASSERT_NE(mkdtemp(folder_.data()), nullptr);
-  }
-  void TearDown() override { std::filesystem::remove_all(folder_); }
-
-  std::string path(std::string_view name) const { return fmt::format("{}/{}", folder_, name); }
+  std::string path(std::string_view name) const { return folder_.file(name); }
   std::string file(std::string_view name, std::string_view bytes) const {
     write_file(path(name), bytes);
     return path(name);
@@ -105,7 +99,7 @@ class Data : public testing::Test {
   }
 
  private:
-  std::string folder_;
+  ScratchFolder folder_;
   std::optional<Program> program_;
 };
 

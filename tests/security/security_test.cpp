@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "../support/scratch_folder.h"
 #include "base/files.h"
 #include "runtime/cache/callable.h"
 #include "runtime/security/effect_host.h"
@@ -73,11 +74,7 @@ TEST(AuditLog, ShowsAReorderingAndAMovedAnchor) {
 
 class InFolder : public ::testing::Test {
  protected:
-  InFolder() : folder(::testing::TempDir() + "kera-security-XXXXXX") {
-    EXPECT_NE(mkdtemp(folder.data()), nullptr);
-    write_file(folder + "/in.json", "5");
-  }
-  ~InFolder() override { std::filesystem::remove_all(folder); }
+  InFolder() { write_file(folder + "/in.json", "5"); }
 
   Policy everything() const {
     PolicyBuilder builder;
@@ -103,7 +100,8 @@ class InFolder : public ::testing::Test {
     return launch(manager, request);
   }
 
-  std::string folder;
+  ScratchFolder scratch;
+  const std::string& folder = scratch.path();
   Program program{"p.kera", R"(
     import std.fs; import std.random; import std.time;
     pub fn twice(from: str, to: str) -> i64 uses fs_read, fs_write {

@@ -3,8 +3,9 @@
 
 #include <gtest/gtest.h>
 
+#include "../support/effort.h"
+#include "../support/random_edits.h"
 #include "base/files.h"
-#include "random_edits.h"
 #include "syntax/parse.h"
 
 namespace kera::syntax {
@@ -52,7 +53,7 @@ TEST(Pieces, RandomEditsGiveTheTreeThatParsingFromScratchDoes) {
     for (const std::string& path : editing::sources_in(folder)) {
       PiecedText text(read_file(path).substr(0, kLongest));
       std::vector<RandomEdit> history;
-      for (int round = 0; round < editing::rounds(120); ++round) {
+      for (int round = 0; round < with_effort(120); ++round) {
         // Mistakes come and go, or the text would soon be one piece.
         RandomEdit edit = edits.next(text.text());
         if (edits.below(5) < history.size()) {

@@ -2,10 +2,10 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include <filesystem>
 #include <random>
 #include <set>
 
+#include "../support/random_edits.h"
 #include "base/files.h"
 #include "syntax/outline.h"
 #include "syntax/parse.h"
@@ -60,15 +60,6 @@ std::string without_groups(std::string text) {
       text.erase(at, mark.size());
   }
   return text;
-}
-
-std::vector<std::filesystem::path> sources_in(const char* folder) {
-  std::set<std::filesystem::path> paths;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(
-           std::filesystem::path(KERA_SOURCE_DIR) / folder)) {
-    if (entry.path().extension() == ".kera") paths.insert(entry.path());
-  }
-  return {paths.begin(), paths.end()};
 }
 
 std::string repeat(std::string_view text, size_t times) {
@@ -216,7 +207,7 @@ TEST(Lowering, MarksOnlyTheItemsWithErrors) {
 TEST(Recovery, ReportsExactlyTheMarkedErrors) {
   std::set<std::string> seen{"InvalidUtf8",         "BidirectionalControl", "StrayCarriageReturn",
                              "UnterminatedComment", "InvalidEscape",        "NestingTooDeep"};
-  for (const auto& path : sources_in("tests/syntax")) {
+  for (const std::string& path : editing::sources_in("tests/syntax")) {
     const Parsed parsed(read_file(path));
     const SourceFile& source = parsed.sources[parsed.id];
     constexpr std::string_view kMark = "// error: ";
@@ -383,15 +374,12 @@ TEST(Outline, FindsEveryKindOfItem) {
 }
 
 TEST(Outline, AgreesWithTheParserOnTheStandardLibrary) {
-  int files = 0;
-  for (const auto& entry :
-       std::filesystem::recursive_directory_iterator(KERA_SOURCE_DIR "/stdlib")) {
-    if (entry.path().extension() != ".kera") continue;
-    SCOPED_TRACE(entry.path());
-    expect_true_outline(Parsed(read_file(entry.path())));
-    ++files;
+  const std::vector<std::string> paths = editing::sources_in("stdlib");
+  ASSERT_FALSE(paths.empty());
+  for (const std::string& path : paths) {
+    SCOPED_TRACE(path);
+    expect_true_outline(Parsed(read_file(path)));
   }
-  EXPECT_GT(files, 0);
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ namespace kera::testing {
 
 /// The one reason for which a target may go untested. Any other obstacle, such as a missing
 /// emulator, fails the tests.
-enum class Excuse : uint8_t { None, NotBuilt, NoHardware };
+enum class Excuse : uint8_t { None, NoHardware };
 
 struct TestedTarget {
   std::string_view target;
@@ -43,10 +43,7 @@ struct TestedTarget {
   }
   /// Why it goes untested here, if it may.
   std::optional<std::string> excused() const {
-    const Target& known = target_named(target);
-    const bool applies =
-        excuse == Excuse::NoHardware || (excuse == Excuse::NotBuilt && known.compile == nullptr);
-    return applies ? known.obstacle() : std::nullopt;
+    return excuse == Excuse::NoHardware ? target_named(target).obstacle() : std::nullopt;
   }
 };
 
@@ -60,7 +57,7 @@ inline constexpr auto kTestedTargets = std::to_array<TestedTarget>({
     {"riscv64", "vlen512"},
     {"wasm"},
     {"wasm-strict"},
-    {"cuda-sim", "", Excuse::NotBuilt},
+    {"cuda-sim"},
     {"rocm-sim", "", Excuse::None, 13},
     {"cuda", "", Excuse::NoHardware},
     {"rocm", "", Excuse::NoHardware},

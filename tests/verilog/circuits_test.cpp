@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <deque>
 #include <filesystem>
 
 #include "../execution/cases.h"
+#include "../support/effort.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "generate/generate.h"
@@ -25,11 +25,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kDesigns = "tests/verilog/designs.kera";
-
-int effort() {
-  const char* word = std::getenv("KERA_EFFORT");
-  return word != nullptr ? std::max(1, std::atoi(word)) : 1;
-}
 
 std::string text_of(const Outcome& outcome) {
   if (outcome.trap) return "a trap";
@@ -229,7 +224,7 @@ TEST(Evaluator, ExecutionTestsGiveTheInterpretersBits) {
 
 TEST(Evaluator, RandomProgramsGiveTheInterpretersBits) {
   int compared = 0;
-  for (int seed = 0; seed < 100 * effort(); ++seed) {
+  for (int seed = 0; seed < with_effort(100); ++seed) {
     const fuzz::Rendered sample = render(fuzz::generate(seed));
     SCOPED_TRACE(fmt::format("`kera_fuzz --seed {} --show`", seed));
     Program program("random.kera", sample.source);

@@ -39,9 +39,9 @@ class Encoding : public ::testing::Test {
     const ScratchFolder folder;
     std::ofstream(folder.file("code.bin"), std::ios::binary)
         << std::string(bytes.begin(), bytes.end());
-    folder.run(
-        "objdump -D -b binary -m i386:x86-64 -M intel --no-show-raw-insn code.bin | "
-        "tail -n +8 > code.txt");
+    run_in(folder,
+           "objdump -D -b binary -m i386:x86-64 -M intel --no-show-raw-insn code.bin | "
+           "tail -n +8 > code.txt");
     return (std::ostringstream() << std::ifstream(folder.file("code.txt")).rdbuf()).str();
   }
 

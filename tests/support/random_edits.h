@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <cstdlib>
 #include <filesystem>
 #include <random>
 #include <string>
@@ -22,12 +21,6 @@ inline std::vector<std::string> sources_in(const char* folder) {
   }
   std::ranges::sort(paths);
   return paths;
-}
-
-/// `usual`, times KERA_EFFORT for a long run outside CI.
-inline int rounds(int usual) {
-  const char* effort = std::getenv("KERA_EFFORT");
-  return usual * (effort != nullptr ? std::atoi(effort) : 1);
 }
 
 struct RandomEdit {
