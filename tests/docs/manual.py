@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from .transcript import ROOT
+from tests.support.project import ROOT
 
 PAGES = ["README.md", "CONTRIBUTING.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)

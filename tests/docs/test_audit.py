@@ -8,8 +8,9 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from tests.support.project import KERA, ROOT
+
 from .manual import blocks, steps
-from .transcript import KERA, ROOT
 
 MARK = "@@ status "
 STEPS = [(step.line, step.shown or "") for step in steps("docs/audit.md")]

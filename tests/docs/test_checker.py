@@ -9,9 +9,10 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from tests.support.project import ROOT
 from tools import keg_fingerprint
 
-from .transcript import ROOT, kera
+from .transcript import kera
 
 SCRIPT = Path(keg_fingerprint.__file__)
 FIXTURE = ROOT / "tests" / "keg" / "version1.keg"

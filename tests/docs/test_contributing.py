@@ -3,7 +3,7 @@
 import re
 import unittest
 
-from tests.docs.transcript import ROOT
+from tests.support.project import ROOT
 
 GUIDE = " ".join((ROOT / "CONTRIBUTING.md").read_text(encoding="utf-8").split())
 

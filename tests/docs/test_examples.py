@@ -5,7 +5,9 @@ import re
 import unittest
 from pathlib import Path
 
-from .transcript import ROOT, Command, kera, read_commands
+from tests.support.project import ROOT
+
+from .transcript import Command, kera, read_commands
 
 EXAMPLES = sorted((ROOT / "examples").glob("*.kera"))
 SETTINGS = (["-O0", "--threads", "2"], ["-O2", "--threads", "1"], ["-O3", "--threads", "5"])

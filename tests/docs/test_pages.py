@@ -12,8 +12,10 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from tests.support.project import KERA, ROOT
+
 from .manual import BLOCK, PAGES, Step, blocks, steps, text_of
-from .transcript import KERA, ROOT, kera
+from .transcript import kera
 
 # test_tour.py, test_audit.py and tests/security/test_capabilities.py run these.
 RUN_ELSEWHERE = ("docs/tour.md", "docs/audit.md", "docs/security.md")

@@ -1,4 +1,4 @@
-"""What the manual names exists: pages, headings, files, commands, flags, and the functions of the C API."""
+"""What the manual names exists: pages, headings, files, commands, flags, and identifiers."""
 
 import json
 import os
@@ -7,8 +7,10 @@ import unittest
 from functools import cache
 from pathlib import Path
 
-from .manual import PAGES, prose_of, steps, text_of
-from .transcript import KERA, ROOT, kera
+from tests.support.project import KERA, ROOT
+
+from .manual import PAGES, blocks, prose_of, steps, text_of
+from .transcript import kera
 
 # Where a program reads its arguments, if not in the file that its name gives.
 PARSED_IN = {
@@ -16,6 +18,7 @@ PARSED_IN = {
     "scripts/gpt2": "examples/gpt2/generate.py",
     "build/kera_fuzz": "tests/fuzz/main.cpp",
 }
+SOURCES = (".h", ".cpp", ".def", ".cmake", ".in", "CMakeLists.txt", ".py", ".sh", "lint", ".kera")
 # Those of other programs, which the prose mentions apart from them.
 FOREIGN_FLAGS = {"--fix", "--tokens", "--temperature", "--seed", "--model", "--count", "--sample", "--no-liftoff"}
 
@@ -124,8 +127,13 @@ class References(unittest.TestCase):
                 for word in [*flags_in(rest), *benchmarks]:
                     self.assertRegex(source, rf"(?<![\w-]){word}(?![\w-])")
 
-    def test_the_c_api_has_the_names_that_its_page_uses(self) -> None:
-        header = next((ROOT / "bindings").rglob("kera.h")).read_text(encoding="utf-8")
-        used = set(re.findall(r"\bkera_(?:module|session|call|array)\w*", text_of("docs/embedding.md")))
-        self.assertGreater(len(used), 10)
-        self.assertEqual(used - set(re.findall(r"\w+", header)), set())
+    def test_the_sources_have_the_names_that_are_used(self) -> None:
+        """Fragments of C, C++ and CMake cannot be run, and the prose names classes and settings."""
+        sources = [path for path in project_paths() if path.endswith(SOURCES) and os.path.isfile(path)]
+        known = {word for path in sources for word in re.findall(r"\w+", Path(path).read_text(errors="replace"))}
+        for page in PAGES:
+            fragments = [text for language in ("c", "cpp", "cmake") for text in blocks(page, language)]
+            code = re.sub(r"(//|# ).*", "", "\n".join(fragments))
+            used = re.findall(r"(?:(?<=::)|(?<=\w\.)|\b(?=[A-Z]|kera_))\w+", code)
+            used += re.findall(r"\b(?:KERA_\w+|kera_\w+|[A-Z][a-z]+[A-Z]\w+|(?<=::)\w+)", " ".join(spans(page)))
+            self.assertEqual(set(used) - known, set(), page)

@@ -6,9 +6,10 @@ so a new line. `python3 -m tests.docs.test_released` prints the lines of the lib
 
 import unittest
 
+from tests.support.project import ROOT
 from tools.library_reference import read_library
 
-from .transcript import ROOT, kera
+from .transcript import kera
 
 RECORD = ROOT / "tests" / "stdlib" / "released.txt"
 

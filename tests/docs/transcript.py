@@ -7,8 +7,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-KERA = Path(os.environ.get("KERA", ROOT / "build" / "kera")).resolve()
+from tests.support.project import KERA, ROOT
+
 # Also when these tests are run without CTest.
 os.environ["KERA_CACHE_DIR"] = str(KERA.parent / "test-cache")
 
