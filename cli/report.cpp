@@ -35,7 +35,7 @@ JsonObject& add_place(JsonObject& object, const SourceMap& sources, Span span) {
 
 Json to_json(const SourceMap& sources, const Diagnostic& diagnostic) {
   JsonObject object;
-  object.add("severity", diagnostic.severity == Severity::Error ? "error" : "warning")
+  object.add("severity", "error")
       .add("code", code_number(diagnostic.code))
       .add("message", diagnostic.message);
   add_place(object, sources, diagnostic.span);

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/float_mode.h"
+#include "graph/effects.h"
 #include "ir/facts.h"
 #include "verilog/machine/calls.h"
 #include "verilog/machine/expand.h"
@@ -89,14 +90,11 @@ class Maker {
   }
 
   void require_numbers() const {
-    constexpr auto kEffects = std::to_array<std::string_view>(
-        {"console", "fs_read", "fs_write", "clock", "entropy", "ffi"});
-    for (size_t k = 0; k < kEffects.size(); ++k) {
-      if ((signature_.effects >> k & 1) == 0) continue;
-      throw Refusal{
-          fmt::format("it `uses {}` at {}:{}, and a circuit has no effects; choose a pure "
-                      "function with --entry",
-                      kEffects[k], entry_.position.file, entry_.position.line)};
+    if (signature_.effects != 0) {
+      throw Refusal{fmt::format(
+          "it `uses {}` at {}:{}, and a circuit has no effects; choose a pure "
+          "function with --entry",
+          effect_names(signature_.effects).front(), entry_.position.file, entry_.position.line)};
     }
     const auto is_text = [&](TypeId type) {
       return module_.graph.types.contains(type, TypeKind::Str);

@@ -248,19 +248,19 @@ Kernels specialise_entry(Module& module, BuiltinLibrary& builtins, const Invocat
   return specialise_entry(module, builtins, invocation, options);
 }
 
-enum class Extent : uint8_t { Fusion, Loops, Kernels };
+enum class StopAfter : uint8_t { Fusion, Loops, Kernels };
 
 Kernels lower(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
-              KernelOptions options, const StageObserver& observe, Extent extent) {
+              KernelOptions options, const StageObserver& observe, StopAfter last) {
   Kernels lowered = specialise_entry(module, builtins, invocation, options);
   const PassScopes scopes(module, invocation.function, lowered.sites, options.passes);
   options.passes = scopes.passes();
   Pipeline pipeline(lowered.program, lowered.loans, options, observe);
   std::function<void()> partition;
   if (options.partition) partition = [&] { options.partition(lowered, options.passes); };
-  pipeline.run_to_fusion(extent == Extent::Kernels, partition);
-  if (extent == Extent::Loops) pipeline.run_to_loops();
-  if (extent != Extent::Kernels) return lowered;
+  pipeline.run_to_fusion(last == StopAfter::Kernels, partition);
+  if (last == StopAfter::Loops) pipeline.run_to_loops();
+  if (last != StopAfter::Kernels) return lowered;
   lowered.memory = pipeline.run_to_kernels();
   lowered.remarks = pipeline.take_remarks();
   require_fit(lowered.memory, options, module, lowered.sites);
@@ -272,17 +272,17 @@ Kernels lower(Module& module, BuiltinLibrary& builtins, const Invocation& invoca
 
 Kernels lower_to_kernels(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
                          const ir::KernelOptions& options, const StageObserver& observe) {
-  return ir::lower(module, builtins, invocation, options, observe, ir::Extent::Kernels);
+  return ir::lower(module, builtins, invocation, options, observe, ir::StopAfter::Kernels);
 }
 
 Lowered lower_to_loops(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
                        const ir::KernelOptions& options, const StageObserver& observe) {
-  return ir::lower(module, builtins, invocation, options, observe, ir::Extent::Loops);
+  return ir::lower(module, builtins, invocation, options, observe, ir::StopAfter::Loops);
 }
 
 Lowered lower_to_fusion(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
                         PassSet passes) {
-  return ir::lower(module, builtins, invocation, {passes}, {}, ir::Extent::Fusion);
+  return ir::lower(module, builtins, invocation, {passes}, {}, ir::StopAfter::Fusion);
 }
 
 }  // namespace kera

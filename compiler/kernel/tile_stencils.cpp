@@ -191,7 +191,7 @@ class StencilTiler : public Rewriter {
   /// Round 0 runs the trapezoids, and round 1 the triangles at each band's upper border.
   void run_round(const Instr& loop, const Stencil& stencil, Value first, Value sweeps,
                  Value round) {
-    const int64_t bands = (stencil.rows + stencil.band - 1) / stencil.band;
+    const int64_t bands = (stencil.rows - 1) / stencil.band + 1;
     const Value is_triangle = b_.equal(round, b_.index(1));
     const auto task = [&](Value band) {
       const Value top = b_.mul(band, stencil.band);

@@ -8,6 +8,7 @@
 #include "analysis/features.h"
 #include "analysis/index.h"
 #include "analysis/typing.h"
+#include "graph/effects.h"
 #include "syntax/names.h"
 #include "syntax/navigation.h"
 
@@ -89,8 +90,7 @@ class Completer {
     if (kind == Kind::Dot) return members();
     if (needs_new_name()) return;
     if (parent().kind() == Kind::EffectList) {
-      for (const std::string_view name : check::effect_names())
-        words({name}, SymbolKind::Qualifier);
+      for (const std::string_view name : kEffectNames) words({name}, SymbolKind::Qualifier);
     } else if (parent().kind() == Kind::GenericParameter) {
       words({"Float", "Int", "Num", "Any"}, SymbolKind::BuiltinType);
     } else if (kind == Kind::At && parent().kind() == Kind::TensorType) {

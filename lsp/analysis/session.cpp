@@ -79,7 +79,8 @@ void Session::add_problem(const Diagnostic& diagnostic, const check::EditedPiece
     if (piece != nullptr) span.file = piece->parsed.syntax.id;
     return locate(span);
   };
-  Problem problem{place(diagnostic.span), diagnostic.code, diagnostic.severity, diagnostic.message};
+  Problem problem{
+      .location = place(diagnostic.span), .code = diagnostic.code, .message = diagnostic.message};
   if (diagnostic.caption.starts_with(kInTheEditor)) problem.severity = Severity::Warning;
   if (!diagnostic.caption.empty()) problem.message += "\n" + diagnostic.caption;
   if (!diagnostic.advice.empty()) problem.message += "\nhelp: " + diagnostic.advice;

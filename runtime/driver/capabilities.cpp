@@ -3,18 +3,9 @@
 #include <string>
 
 #include "base/error.h"
-#include "check/unit.h"
+#include "graph/effects.h"
 
 namespace kera {
-
-std::vector<std::string> effect_names(Effects effects) {
-  const std::span<const std::string_view> all = check::effect_names();
-  std::vector<std::string> names;
-  for (size_t i = 0; i < all.size(); ++i) {
-    if ((effects & effect_bit(static_cast<Effect>(i))) != 0) names.emplace_back(all[i]);
-  }
-  return names;
-}
 
 void require_capabilities(const Module& module, const Export& entry, Effects granted,
                           Advice advice) {

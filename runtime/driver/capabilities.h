@@ -1,12 +1,10 @@
 // Declaring an effect grants nothing: whoever launches a function must allow each one.
 #pragma once
 
+#include "graph/effects.h"
 #include "graph/module.h"
 
 namespace kera {
-
-/// As `uses` spells them.
-std::vector<std::string> effect_names(Effects effects);
 
 /// Whether a refusal names the flags that would allow it.
 enum class Advice : uint8_t { None, Flags };

@@ -8,7 +8,7 @@
 #include <cmath>
 #include <filesystem>
 
-#include "check/unit.h"
+#include "graph/effects.h"
 #include "runtime/data/input_error.h"
 
 namespace kera::security {
@@ -19,7 +19,7 @@ using data::bad_input;
 bool takes_folder(Effect effect) { return effect == Effect::FsRead || effect == Effect::FsWrite; }
 
 Effect effect_named(std::string_view name) {
-  const std::span<const std::string_view> names = check::effect_names();
+  const std::span<const std::string_view> names = kEffectNames;
   const auto found = std::ranges::find(names, name);
   if (found != names.end()) return static_cast<Effect>(found - names.begin());
   bad_input(
@@ -30,9 +30,7 @@ Effect effect_named(std::string_view name) {
 
 }  // namespace
 
-std::string_view name_of(Effect effect) {
-  return check::effect_names()[static_cast<size_t>(effect)];
-}
+std::string_view name_of(Effect effect) { return kEffectNames[static_cast<size_t>(effect)]; }
 
 std::string Capability::text() const {
   return fmt::format("{}{}{}", name_of(effect), scope.empty() ? "" : "=", scope);

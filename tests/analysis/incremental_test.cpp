@@ -11,6 +11,7 @@
 #include "analysis/features.h"
 #include "base/files.h"
 #include "format/format.h"
+#include "graph/effects.h"
 #include "graph/fingerprint.h"
 #include "runtime/driver/program.h"
 #include "syntax/lexer.h"
@@ -243,7 +244,7 @@ TEST(Help, CoversEveryBuiltinName) {
   for (const check::Builtin& builtin : check::all_builtins()) {
     EXPECT_NE(builtin_help(builtin.name), nullptr) << builtin.name;
   }
-  for (const std::string_view effect : check::effect_names()) {
+  for (const std::string_view effect : kEffectNames) {
     EXPECT_NE(builtin_help(effect), nullptr) << effect;
   }
 }

@@ -20,7 +20,6 @@ using ir::Op;
 using ir::Value;
 using ir::Values;
 
-constexpr int64_t kProductBlock = 256;
 constexpr Unrolling kInnerLoops{16, 150};
 constexpr int64_t kTooHeavy = int64_t{1} << 40;
 /// A loop that halves a length ends within this many iterations.
@@ -178,10 +177,10 @@ class Expander final : public ir::Rewriter {
         return Values{b_.boolean(true), step(k, total[0])};
       })[0];
     };
-    const Value blocks = b_.div_up(sizes[2], kProductBlock);
+    const Value blocks = b_.div_up(sizes[2], ir::kChainLength);
     const auto chain = [&](Value block, const std::function<Value(Value, Value)>& step) {
-      const Value begin = b_.mul(block, kProductBlock);
-      return fold(begin, b_.min(b_.add(begin, kProductBlock), sizes[2]), step);
+      const Value begin = b_.mul(block, ir::kChainLength);
+      return fold(begin, b_.min(b_.add(begin, ir::kChainLength), sizes[2]), step);
     };
     const auto element = [&](Value i, Value j) {
       if (!is_float(type.kind)) {
