@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "machine/bytes.h"
 #include "machine/low.h"
 
 namespace kera::arm64 {
@@ -24,9 +25,7 @@ constexpr int64_t kJumpBytes = int64_t{1} << 27;
 // A condition for `cbz` has a register above its lowest bit, and these.
 constexpr BranchCondition kTestsZero = 0x100, kTestsWhole = 0x40;
 
-void add_bits(uint8_t* at, uint32_t bits) {
-  for (int i = 0; i < 4; ++i) at[i] |= static_cast<uint8_t>(bits >> (8 * i));
-}
+void add_bits(uint8_t* at, uint32_t bits) { machine::merge_bits(at, 4, bits); }
 
 uint32_t jump_bits(int64_t distance) {
   KERA_CHECK(std::abs(distance) < kJumpBytes, "an image has too much code");
@@ -215,9 +214,7 @@ void Encoder::move_immediate(uint8_t to, uint64_t value) {
 
 void Encoder::move_vector_bits(uint8_t to, uint64_t bits) {
   if (const auto instruction = vector_immediate(to, bits)) return encode(*instruction);
-  std::string bytes;
-  for (int i = 0; i < 16; ++i) bytes += static_cast<char>(bits >> (8 * (i % 8)));
-  move_vector_bytes(to, bytes);
+  move_vector_bytes(to, machine::little_endian(bits, 16));
 }
 
 void Encoder::move_vector_bytes(uint8_t to, const std::string& bytes) {

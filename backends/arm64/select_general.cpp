@@ -117,15 +117,6 @@ void Selector::select_extension(const Node& node, VReg result) {
   put(is_word ? Form::Mov : Form::Uxtb + size_class(from.bytes()), 4, result, {use(value)});
 }
 
-void Selector::select_call(const Node& node, VReg result) {
-  Instr instr;
-  instr.effect = machine::Effect::Call;
-  instr.result = result;
-  instr.imm = static_cast<int32_t>(node.imm);
-  for (int i = 0; i < Instr::kOperands; ++i) instr.in[i] = use(node.in[i]);
-  emit(instr);
-}
-
 void Selector::select_general(const Node& node, VReg result) {
   if (node.op == Op::Add || node.op == Op::Sub) return select_sum(node, result);
   if (machine::low::is_bitwise(node.op)) return select_logic(node, result);

@@ -4,6 +4,7 @@
 
 #include "arm64/selector.h"
 #include "arm64/support.h"
+#include "graph/float_format.h"
 #include "graph/scalar_eval.h"
 
 namespace kera::arm64 {
@@ -73,7 +74,7 @@ void Selector::select_canonical(const Node& node, VReg result) {
   constexpr int kDeepestOrigin = 4;
   const Type type = node.type;
   const int size = type.lane_bytes();
-  const VReg nan = constant(type, low::repeated(canonical_bits(type.kind, type.ones()), size));
+  const VReg nan = constant(type, low::repeated(nan_bits(type.kind), size));
   const VReg value = use(node.in[0]);
   if (is_never_signalling(node.in[0], kDeepestOrigin))
     return put(type.lanes == 1 ? Form::Fmaxnm : Form::VFmaxnm, size, result, {nan, value});

@@ -28,10 +28,10 @@ Condition condition_for(Op op, ScalarKind kind, bool is_reversed) {
 
 }  // namespace
 
-Instr Selector::flags_for(Ref condition) {
+Instr Selector::test_for(Ref condition) {
   const Node& node = source(condition);
   if (is_local(condition) && node.op == Op::Xor && known(node.in[1]) == 1) {
-    const Instr opposite = flags_for(node.in[0]);
+    const Instr opposite = test_for(node.in[0]);
     return testing(opposite, opposite.condition ^ 1);
   }
   const bool is_compared = low::is_comparison(node.op) && is_local(condition);
@@ -87,7 +87,7 @@ void Selector::select_truth(const Node& condition, VReg result) {
 }
 
 void Selector::select_choice(const Node& node, VReg result) {
-  Instr instr = flags_for(node.in[0]);
+  Instr instr = test_for(node.in[0]);
   instr.pattern = static_cast<uint8_t>(Pattern::Choose);
   instr.result = result;
   instr.in[2] = use_or_zero(node.in[1]);

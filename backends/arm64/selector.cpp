@@ -7,7 +7,6 @@
 
 namespace kera::arm64 {
 
-using machine::Effect;
 namespace low = machine::low;
 
 Instr Selector::make(Form form, int size, VReg result, Sources sources, int64_t imm) {
@@ -63,19 +62,6 @@ Ref Selector::inverted(Ref ref) const {
 
 VReg Selector::use_or_zero(Ref ref) {
   return known(ref) == 0 && type_of(ref).is_general() ? VReg{} : use(ref);
-}
-
-void Selector::select_branch(Ref condition) {
-  Instr instr = flags_for(condition);
-  instr.effect = Effect::Branch;
-  emit(instr);
-}
-
-void Selector::select_return(Ref value) {
-  Instr instr;
-  instr.effect = Effect::Return;
-  instr.in[0] = use_or_zero(value);
-  emit(instr);
 }
 
 void Selector::select(Ref ref) {

@@ -41,8 +41,7 @@ class Selector final : public machine::Selection {
   };
 
   void select(Ref ref) override;
-  void select_branch(Ref condition) override;
-  void select_return(Ref value) override;
+  VReg returned(Ref value) override { return use_or_zero(value); }
 
   // selector.cpp
   static Instr make(Form form, int size, VReg result, Sources sources, int64_t imm = 0);
@@ -65,14 +64,13 @@ class Selector final : public machine::Selection {
   void select_logic(const Node& node, VReg result);
   void select_general_shift(const Node& node, VReg result);
   void select_extension(const Node& node, VReg result);
-  void select_call(const Node& node, VReg result);
   Shifted shifted(Ref ref) const;
   Shifted as_index(Shifted operand) const;
   void put_shifted(Form form, int size, VReg result, Ref first, Shifted second);
   std::optional<int64_t> signed_constant(Ref ref) const;
 
   // select_masks.cpp
-  Instr flags_for(Ref condition);
+  Instr test_for(Ref condition) override;
   Instr flags_of(const Node& condition);
   Instr compare_integers(Ref a, Ref b, bool is_equality);
   Instr flags_for_any_lane(Ref mask);

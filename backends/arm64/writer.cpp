@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "arm64/patterns.h"
+#include "machine/bytes.h"
 
 namespace kera::arm64 {
 namespace {
@@ -12,8 +13,6 @@ constexpr int kStackAlignment = 16;
 /// Half the smallest page, so that neither a frame nor the next steps over a guard.
 constexpr int64_t kProbeBytes = 2048;
 constexpr int kDwarfSp = 31, kDwarfVectors = 64;
-
-constexpr int64_t round_up(int64_t value, int64_t step) { return (value + step - 1) / step * step; }
 
 /// The allocator takes the lowest numbers first, so its last eight vectors are v8 to v15, which
 /// have to be saved.

@@ -1,14 +1,13 @@
 #include "elf/file.h"
 
 #include "elf/machines.h"
+#include "machine/bytes.h"
 
 namespace kera::elf {
 namespace {
 
 /// The largest page of the three machines.
 constexpr uint64_t kPageBytes = 0x10000;
-
-constexpr uint64_t aligned(uint64_t value, uint64_t step) { return (value + step - 1) & -step; }
 
 uint32_t permissions_of(const Section& section) {
   return PF_R | ((section.flags & SHF_WRITE) != 0 ? PF_W : 0) |
@@ -29,7 +28,7 @@ Section& File::add(Section section) {
 }
 
 void File::place(Section& section) {
-  section.offset = aligned(end_, section.alignment);
+  section.offset = machine::round_up(end_, static_cast<int64_t>(section.alignment));
   end_ = section.offset + (section.type == SHT_NOBITS ? 0 : section.bytes.size());
   ++placed_;
 }
@@ -80,7 +79,7 @@ std::string File::finish(uint64_t entry) {
       .e_version = EV_CURRENT,
       .e_entry = entry,
       .e_phoff = segments_.empty() ? 0 : sizeof(Elf64_Ehdr),
-      .e_shoff = aligned(end_, 8),
+      .e_shoff = machine::round_up(end_, 8),
       .e_flags = facts.flags,
       .e_ehsize = sizeof(Elf64_Ehdr),
       .e_phentsize = static_cast<uint16_t>(segments_.empty() ? 0 : sizeof(Elf64_Phdr)),

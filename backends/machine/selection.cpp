@@ -138,6 +138,21 @@ void Selection::flush() {
   pending_.clear();
 }
 
+void Selection::select_call(const low::Node& node, VReg result) {
+  Instr instr{.result = result, .effect = Effect::Call, .imm = static_cast<int32_t>(node.imm)};
+  for (int i = 0; i < Instr::kOperands; ++i) instr.in[i] = use(node.in[i]);
+  emit(instr);
+}
+
+void Selection::select_exit(Ref operand) {
+  const int successors = function_.flow.blocks[block_].successor_count();
+  if (successors == 0) return emit({.in = {returned(operand)}, .effect = Effect::Return});
+  if (successors == 1) return;
+  Instr branch = test_for(operand);
+  branch.effect = Effect::Branch;
+  emit(branch);
+}
+
 void Selection::select_block() {
   const low::Block& from = function_.blocks[block_];
   Block& to = code_.blocks[block_];
@@ -148,9 +163,7 @@ void Selection::select_block() {
   }
   epoch_ =
       std::ranges::count_if(from.nodes, [&](Ref ref) { return low::may_write(node_at(ref).op); });
-  const int successors = function_.flow.blocks[block_].successor_count();
-  if (successors == 0) select_return(from.operand);
-  if (successors == 2) select_branch(from.operand);
+  select_exit(from.operand);
   flush();
   for (auto ref = from.nodes.rbegin(); ref != from.nodes.rend(); ++ref) {
     if (!virtuals_[ref->index] && !low::has_effect(node_at(*ref).op)) continue;

@@ -23,8 +23,10 @@ class Selection {
 
  protected:
   virtual void select(low::Ref ref) = 0;
-  virtual void select_branch(low::Ref condition) = 0;
-  virtual void select_return(low::Ref value) = 0;
+  /// An instruction whose `condition` holds when this bool does.
+  virtual Instr test_for(low::Ref condition) = 0;
+  /// A target that has a zero register gives nothing for a zero.
+  virtual VReg returned(low::Ref value) { return use(value); }
 
   const low::Node& node_at(low::Ref ref) const { return function_[ref]; }
   low::Type type_of(low::Ref ref) const { return function_[ref].type; }
@@ -45,6 +47,7 @@ class Selection {
   VReg constant(low::Type type, uint64_t bits);
   VReg table(low::Type type, const std::string& bytes);
   void emit(Instr instr);
+  void select_call(const low::Node& node, VReg result);
 
  private:
   bool is_renaming(const low::Node& node) const;
@@ -52,6 +55,7 @@ class Selection {
   void count_uses();
   VReg recipe(Virtual value);
   VReg virtual_for(const low::Node& node);
+  void select_exit(low::Ref operand);
   void select_block();
   void flush();
 

@@ -1,6 +1,7 @@
 // What linking needs: branches of every reach, padding, and references. A conditional branch
 // reaches 4 KB. Beyond that its opposite skips a jump, which reaches 1 MB, or else 2 GB through
 // the scratch register.
+#include "machine/bytes.h"
 #include "riscv/encoder.h"
 
 namespace kera::riscv {
@@ -8,6 +9,7 @@ namespace {
 
 using machine::BranchCondition;
 using machine::kAlways;
+using machine::merge_bits;
 
 constexpr int kFarJumpBytes = 8;
 
@@ -29,14 +31,10 @@ int branch_size(BranchCondition condition, int64_t distance) {
   return least + (fits_signed(distance - least, 21) ? 4 : kFarJumpBytes);
 }
 
-void merge_into(uint8_t* at, int size, uint32_t bits) {
-  for (int i = 0; i < size; ++i) at[i] |= static_cast<uint8_t>(bits >> (8 * i));
-}
-
 /// Completes an auipc and the instruction after it, which adds 12 signed bits.
 void write_reference(uint8_t* at, int64_t distance) {
-  merge_into(at, 4, slice(distance + 0x800, 31, 12, 12));
-  merge_into(at + 4, 4, slice(distance, 11, 0, 20));
+  merge_bits(at, 4, slice(distance + 0x800, 31, 12, 12));
+  merge_bits(at + 4, 4, slice(distance, 11, 0, 20));
 }
 
 uint32_t jump_bits(int size, int64_t d) {
@@ -62,7 +60,7 @@ uint32_t conditional_bits(int size, BranchCondition condition, int64_t d) {
 
 void write_branch(uint8_t* at, int size, BranchCondition condition, int64_t distance) {
   if (size <= 4) {
-    return merge_into(at, size,
+    return merge_bits(at, size,
                       condition == kAlways ? jump_bits(size, distance)
                                            : conditional_bits(size, condition, distance));
   }
@@ -71,8 +69,8 @@ void write_branch(uint8_t* at, int size, BranchCondition condition, int64_t dist
     write_branch(at, least, condition ^ 1, size);
     return write_branch(at + least, size - least, kAlways, distance - least);
   }
-  merge_into(at, 4, 0x17 | kScratch << 7);
-  merge_into(at + 4, 4, 0x67 | kScratch << 15);
+  merge_bits(at, 4, 0x17 | kScratch << 7);
+  merge_bits(at + 4, 4, 0x67 | kScratch << 15);
   write_reference(at, distance);
 }
 

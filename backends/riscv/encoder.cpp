@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/error.h"
+#include "machine/bytes.h"
 
 namespace kera::riscv {
 namespace {
@@ -114,9 +115,7 @@ void Encoder::load_address(int to, Label label) {
 }
 
 void Encoder::load_pooled(Form form, int to, uint64_t bits, int bytes) {
-  std::string data;
-  for (int i = 0; i < bytes; ++i) data += static_cast<char>(bits >> (8 * i));
-  const Label label = out_.constant(data, bytes);
+  const Label label = out_.constant(machine::little_endian(bits, bytes), bytes);
   const bool is_real = info(form).operands.front() == 'D';
   put_pair(is_real ? kScratch : to, label, word_of({form, {to}}));
   if (!out_.has_listing()) return;

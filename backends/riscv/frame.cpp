@@ -2,10 +2,13 @@
 
 #include <utility>
 
+#include "machine/bytes.h"
+
 namespace kera::riscv {
 namespace {
 
 using machine::Bank;
+using machine::round_up;
 using machine::Unwind;
 
 constexpr int kStackAlignment = 16;
@@ -13,8 +16,6 @@ constexpr int kStackAlignment = 16;
 constexpr int kProbeStep = 2048;
 /// A function leaves at most this much untouched, so that the next cannot step over a guard page.
 constexpr int kLargestUntouched = 1024;
-
-constexpr int64_t round_up(int64_t value, int64_t step) { return (value + step - 1) / step * step; }
 
 }  // namespace
 

@@ -7,7 +7,6 @@
 namespace kera::riscv {
 
 using machine::Bank;
-using machine::Effect;
 namespace low = machine::low;
 
 Selector::Selector(const low::Function& function, int vector_bytes)
@@ -67,26 +66,6 @@ VReg Selector::real_constant(int bytes, Bits bits) {
 
 VReg Selector::integer_constant(int64_t value) {
   return value == 0 ? VReg{} : constant(low::kI64, value);
-}
-
-void Selector::select_branch(Ref condition) {
-  Instr instr = test_for(condition);
-  instr.effect = Effect::Branch;
-  emit(instr);
-}
-
-void Selector::select_return(Ref value) {
-  Instr instr;
-  instr.effect = Effect::Return;
-  instr.in[0] = general(value);
-  emit(instr);
-}
-
-void Selector::select_call(const Node& node, VReg result) {
-  Instr instr = make(Form::Jalr, result, {}, node.imm);
-  instr.effect = Effect::Call;
-  for (size_t i = 0; i < node.in.size(); ++i) instr.in[i] = use(node.in[i]);
-  emit(instr);
 }
 
 void Selector::select(Ref ref) {

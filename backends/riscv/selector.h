@@ -31,12 +31,10 @@ class Selector final : public machine::Selection {
   };
 
   void select(Ref ref) override;
-  void select_branch(Ref condition) override;
-  void select_return(Ref value) override;
+  VReg returned(Ref value) override { return general(value); }
 
   // selector.cpp
   void select_into(const Node& node, VReg result);
-  void select_call(const Node& node, VReg result);
   static Instr make(Form form, VReg result, Operands operands, int64_t imm = 0);
   /// A vector instruction on the lanes of `type`.
   static Instr make(Form form, Type type, VReg result, Operands operands);
@@ -65,7 +63,7 @@ class Selector final : public machine::Selection {
   /// The operand in all 64 bits, in a way that keeps its order.
   VReg comparable(Ref ref);
   static Instr test(Comparison comparison, VReg left, VReg right = {});
-  Instr test_for(Ref condition);
+  Instr test_for(Ref condition) override;
 
   // select_reals.cpp
   void select_real(const Node& node, VReg result);

@@ -121,24 +121,6 @@ const Opcodes& opcodes() {
 
 }  // namespace
 
-std::string unsigned_leb(uint64_t number) {
-  std::string bytes;
-  for (; number >= 0x80; number >>= 7) bytes += static_cast<char>(number | 0x80);
-  return bytes + static_cast<char>(number);
-}
-
-std::string signed_leb(int64_t number) {
-  std::string bytes;
-  for (; number < -0x40 || number >= 0x40; number >>= 7) bytes += static_cast<char>(number | 0x80);
-  return bytes + static_cast<char>(number & 0x7F);
-}
-
-std::string little_endian(uint64_t bits, int bytes) {
-  std::string text;
-  for (int i = 0; i < bytes; ++i) text += static_cast<char>(bits >> (8 * i));
-  return text;
-}
-
 std::string sized(std::string_view bytes) { return unsigned_leb(bytes.size()).append(bytes); }
 
 std::string counted(const std::vector<std::string>& items) {

@@ -6,7 +6,13 @@
 #include <string_view>
 #include <vector>
 
+#include "machine/bytes.h"
+
 namespace kera::wasm {
+
+using machine::little_endian;
+using machine::signed_leb;
+using machine::unsigned_leb;
 
 /// The numbers are the encodings.
 enum class ValueType : uint8_t {
@@ -21,9 +27,6 @@ enum class ValueType : uint8_t {
 inline constexpr int kVectorBytes = 16;
 
 inline std::string encode(ValueType type) { return {static_cast<char>(type)}; }
-std::string unsigned_leb(uint64_t number);
-std::string signed_leb(int64_t number);
-std::string little_endian(uint64_t bits, int bytes);
 /// The bytes, after their length.
 std::string sized(std::string_view bytes);
 /// The items, after their number.

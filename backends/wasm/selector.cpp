@@ -55,7 +55,7 @@ Value Selector::constant(ValueType type, uint64_t bits) {
       break;
     case ValueType::F32: bytes = opcode("f32.const") + little_endian(bits, 4); break;
     case ValueType::F64: bytes = opcode("f64.const") + little_endian(bits, 8); break;
-    default: bytes = opcode("v128.const") + little_endian(bits, 8) + little_endian(bits, 8);
+    default: bytes = opcode("v128.const") + little_endian(bits, kVectorBytes);
   }
   return add({.kind = Instr::Kind::Constant, .type = type, .bytes = std::move(bytes)});
 }

@@ -56,7 +56,7 @@ std::string byte_of(Code code) {
 }
 
 std::string section(Section id, std::string_view contents) { return byte_of(id) + sized(contents); }
-uint64_t aligned(uint64_t address) { return (address + kAlignment - 1) & -kAlignment; }
+uint64_t aligned(uint64_t address) { return machine::round_up(address, kAlignment); }
 
 std::string constant_expression(uint64_t value) {
   return opcode("i32.const") + signed_leb(static_cast<int32_t>(value)) + opcode("end");

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "machine/bytes.h"
 
 namespace kera::x86 {
 namespace {
@@ -156,9 +157,7 @@ class Fields {
   int imm_bytes_ = 0;
 };
 
-void write_distance(uint8_t* at, int64_t distance) {
-  for (int i = 0; i < 4; ++i) at[i] = static_cast<uint8_t>(distance >> (8 * i));
-}
+void write_distance(uint8_t* at, int64_t distance) { machine::merge_bits(at, 4, distance); }
 
 int branch_size(machine::BranchCondition condition, int64_t distance) {
   return fits_byte(distance - 2) ? 2 : condition == machine::kAlways ? 5 : 6;

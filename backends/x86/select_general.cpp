@@ -80,12 +80,12 @@ Instr Selector::flags_for_any_lane(Ref mask) {
   return when(kNotEqual, make(Form::TestImm, 4, {}, {bits}, (1 << type.bytes()) - 1));
 }
 
-Instr Selector::flags_for(Ref condition) {
+Instr Selector::test_for(Ref condition) {
   const Node& found = source(condition);
   if (low::is_comparison(found.op)) return flags_for_comparison(found);
   if (found.op == Op::AnyLane) return flags_for_any_lane(found.in[0]);
   if (found.op == Op::Xor && known_bits(found.in[1]) == 1) {
-    Instr instr = flags_for(found.in[0]);
+    Instr instr = test_for(found.in[0]);
     instr.condition ^= 1;
     return instr;
   }
@@ -170,15 +170,6 @@ void Selector::select_extension(const Node& node, VReg result) {
   emit(make(form, with_sign ? size_of(node.type) : 4, result, {node.in[0]}));
 }
 
-void Selector::select_call(const Node& node, VReg result) {
-  Instr instr;
-  instr.effect = machine::Effect::Call;
-  instr.result = result;
-  instr.imm = static_cast<int32_t>(node.imm);
-  for (size_t i = 0; i < node.in.size(); ++i) instr.in[i] = use(node.in[i]);
-  emit(instr);
-}
-
 void Selector::select_general(const Node& node, VReg result) {
   const int size = size_of(node.type);
   const Ref a = node.in[0];
@@ -202,7 +193,7 @@ void Selector::select_general(const Node& node, VReg result) {
       return emit(has_masks() ? make(Form::KmovOut, 16, result, {a})
                               : make(Form::Pmovmskb, size_of(type_of(a)), result, {a}));
     case Op::Select: {
-      Instr instr = flags_for(a);
+      Instr instr = test_for(a);
       instr.pattern = static_cast<uint8_t>(Pattern::Choose);
       instr.result = result;
       instr.in[2] = use(node.in[1]);

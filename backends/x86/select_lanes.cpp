@@ -1,7 +1,7 @@
 // Arithmetic, bit operations and conversions in the vector registers.
 #include <algorithm>
 
-#include "graph/scalar_eval.h"
+#include "graph/float_format.h"
 #include "x86/selector.h"
 #include "x86/support.h"
 
@@ -79,7 +79,6 @@ std::optional<int> Selector::tabulate_operation(const Node& node, int depth,
   const std::optional<int> a = tabulate(node.in[0], depth, table);
   const std::optional<int> b = tabulate(node.in[1], depth, table);
   if (!a || !b) return std::nullopt;
-  ++table.operations;
   return node.op == Op::And ? *a & *b : node.op == Op::Or ? *a | *b : *a ^ *b;
 }
 
@@ -142,7 +141,7 @@ void Selector::select_lanes(const Node& node, VReg result) {
     case Op::Canonical: {
       // For each class of input: keep the destination for a NaN, and take the input otherwise.
       constexpr uint64_t kResponses = 0x11111100;
-      const VReg nan = lanes_of(canonical_bits(type.kind, type.ones()));
+      const VReg nan = lanes_of(nan_bits(type.kind));
       return emit(make(type.width() == 32 ? Form::Fixupimmps : Form::Fixupimmpd, size, result,
                        {nan, a, lanes_of(kResponses)}, 0, Pattern::InPlace));
     }

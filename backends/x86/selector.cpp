@@ -94,19 +94,6 @@ VReg Selector::step(Form form, int size, Type type, Sources sources, int imm) {
   return result;
 }
 
-void Selector::select_branch(Ref condition) {
-  Instr instr = flags_for(condition);
-  instr.effect = Effect::Branch;
-  emit(instr);
-}
-
-void Selector::select_return(Ref value) {
-  Instr instr;
-  instr.effect = Effect::Return;
-  instr.in[0] = use(value);
-  emit(instr);
-}
-
 void Selector::select(Ref ref) {
   const Node& found = node_at(ref);
   if (found.op == Op::Store) return select_store(found);
@@ -136,7 +123,7 @@ void Selector::select(Ref ref) {
     default: break;
   }
   if (found.type == low::kBool && (low::is_comparison(found.op) || found.op == Op::AnyLane)) {
-    Instr instr = flags_for(ref);
+    Instr instr = test_for(ref);
     instr.pattern = static_cast<uint8_t>(Pattern::Set);
     instr.result = result;
     return emit(instr);

@@ -34,12 +34,9 @@ class Selector final : public machine::Selection {
   struct TruthTable {
     std::array<Ref, 3> leaves;
     int leaf_count = 0;
-    int operations = 0;
   };
 
   void select(Ref ref) override;
-  void select_branch(Ref condition) override;
-  void select_return(Ref value) override;
 
   // selector.cpp
   /// Derives the constraints from the form, and absorbs a load where the form has room for it.
@@ -60,9 +57,8 @@ class Selector final : public machine::Selection {
   bool select_scaled_sum(const Node& node, VReg result);
   void select_general_shift(const Node& node, VReg result);
   void select_extension(const Node& node, VReg result);
-  void select_call(const Node& node, VReg result);
   std::optional<int32_t> immediate(Ref ref, int size) const;
-  Instr flags_for(Ref condition);
+  Instr test_for(Ref condition) override;
   Instr flags_for_comparison(const Node& node);
   Instr flags_for_any_lane(Ref mask);
 

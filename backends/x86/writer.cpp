@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "machine/bytes.h"
 #include "x86/encoder.h"
 #include "x86/patterns.h"
 
@@ -14,7 +15,6 @@ using namespace machine;  // NOLINT(google-build-using-namespace)
 constexpr int64_t kPageBytes = 4096;
 constexpr int kStackAlignment = 16;
 
-constexpr int64_t round_up(int64_t value, int64_t step) { return (value + step - 1) / step * step; }
 Operand reg(Reg physical) { return Operand::reg(number_of(physical)); }
 bool repeats_every_four(uint64_t bits) { return bits >> 32 == (bits & UINT32_MAX); }
 
@@ -148,10 +148,8 @@ class X86Writer final : public Writer {
   }
 
   Operand pooled(const Virtual& value, int bytes) {
-    std::string data = value.recipe == Recipe::Table ? unit_.code.tables[value.imm] : "";
-    for (int i = 0; value.recipe == Recipe::Bits && i < bytes; ++i) {
-      data += static_cast<char>(value.imm >> (8 * (i % 8)));
-    }
+    std::string data = value.recipe == Recipe::Table ? unit_.code.tables[value.imm]
+                                                     : little_endian(value.imm, bytes);
     data.resize(std::max<size_t>(data.size(), bytes));
     return Operand::at(out_.constant(data, static_cast<int>(data.size())));
   }

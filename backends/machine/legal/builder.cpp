@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "machine/bytes.h"
 #include "machine/legal/rules.h"
 
 namespace kera::machine::low {
@@ -78,10 +79,8 @@ Term Builder::constant(Type type, Bits bits) {
 
 Term Builder::table(Type type, const std::function<Bits(int)>& lane_bits) {
   std::string bytes;
-  for (int lane = 0; lane < type.lanes; ++lane) {
-    const Bits bits = lane_bits(lane);
-    for (int i = 0; i < type.lane_bytes(); ++i) bytes += static_cast<char>(bits >> (8 * i));
-  }
+  for (int lane = 0; lane < type.lanes; ++lane)
+    bytes += little_endian(lane_bits(lane), type.lane_bytes());
   return table_of(type, std::move(bytes));
 }
 

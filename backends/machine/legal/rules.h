@@ -37,7 +37,6 @@ Term interleave(Term a, Term b, int which);
 bool can_pick_bytes(const Builder& builder);
 /// Byte i is byte `pick(i)` of the source, or where that is negative, byte i of the others or zero.
 Term pick_bytes(Type type, Term source, const std::function<int(int)>& pick, Term others = {});
-Bits canonical_nan(ScalarKind kind);
 
 /// The address of element `index + offset`, with what the current loop does not change in its base.
 Address element_address(Term pointer, Term index, int64_t offset, int element_bytes);

@@ -2,6 +2,7 @@
 // step rounds to odd, which keeps enough for the second to round as if it were the only one.
 #include <cmath>
 
+#include "graph/float_format.h"
 #include "machine/legal/rules.h"
 
 namespace kera::machine::low {
@@ -120,7 +121,7 @@ Term f32_to_f16(Term x) {
   const Term subnormal = (magnitude(x) + half).as(I32) - half.as(I32);
   const Term normal = (size - ((112 << 23) - 0xFFF) + ((size >> 13) & 1)) >> 13;
   const Term special =
-      select(gt(size, 0x7F800000), size.with_bits(canonical_nan(F16)), size.with_bits(0x7C00));
+      select(gt(size, 0x7F800000), size.with_bits(nan_bits(F16)), size.with_bits(0x7C00));
   const Term finite = select(lt(size, 113 << 23), subnormal, normal);
   const Term sign = (x.as(I32) >> 16) & 0x8000;
   return (select(lt(size, 143 << 23), finite, special) | sign).to(U16).as(F16);
@@ -129,7 +130,7 @@ Term f32_to_f16(Term x) {
 Term f32_to_bf16(Term x) {
   const Term bits = x.as(U32);
   const Term rounded = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16;
-  return select(is_nan(x), bits.with_bits(canonical_nan(BF16)), rounded).to(U16).as(BF16);
+  return select(is_nan(x), bits.with_bits(nan_bits(BF16)), rounded).to(U16).as(BF16);
 }
 
 Term with_storage_float(const Request& r) {

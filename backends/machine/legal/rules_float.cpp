@@ -1,19 +1,17 @@
 // Float operations from arithmetic and bit operations.
-#include "graph/scalar_eval.h"
+#include "graph/float_format.h"
 #include "machine/legal/rules.h"
 
 namespace kera::machine::low {
 namespace {
-
-Bits infinity(ScalarKind kind) { return highest_value(kind); }
 
 Term with_sign_of(Term size, Term x) { return size | (x & x.type().sign_bit()); }
 
 Term expand_storage_float(const Request& r) {
   if (r.op == Op::Canonical) {
     const Term bits = r.a.as_signed();
-    const Term nan = gt(bits & ~r.type.sign_bit(), infinity(r.type.kind));
-    return select(nan, bits.with_bits(canonical_nan(r.type.kind)), bits).as(r.type);
+    const Term nan = gt(bits & ~r.type.sign_bit(), infinity_bits(r.type.kind));
+    return select(nan, bits.with_bits(nan_bits(r.type.kind)), bits).as(r.type);
   }
   if (r.op == Op::Fma) no_rule(r);
   const Term a = r.a.to(ScalarKind::F32);
@@ -26,7 +24,7 @@ Term expand_extreme(const Request& r) {
   const bool is_max = r.op == Op::Max;
   const Op pick = is_max ? Op::Greater : Op::Lesser;
   const Bits sign = r.type.sign_bit();
-  if (const auto bits = r.b.known(); bits && (*bits & ~sign) <= infinity(r.type.kind)) {
+  if (const auto bits = r.b.known(); bits && (*bits & ~sign) <= infinity_bits(r.type.kind)) {
     if (*bits != (is_max ? 0 : sign)) return apply(pick, r.b, r.a);
     // Only -0 and NaN can have a sign here.
     if (is_max) return magnitude(apply(pick, r.b, r.a));
@@ -61,8 +59,6 @@ Term expand_rounding(const Request& r) {
 
 }  // namespace
 
-Bits canonical_nan(ScalarKind kind) { return canonical_bits(kind, infinity(kind) + 1); }
-
 Term expand_float(const Request& r) {
   if (is_storage_float(r.a.kind())) return expand_storage_float(r);
   if (r.a.type().is_scalar()) return in_one_lane(r);
@@ -73,7 +69,7 @@ Term expand_float(const Request& r) {
     case Op::Copysign:
       if (const auto bits = r.a.known()) return with_sign_of(r.a.with_bits(*bits & ~sign), r.b);
       return r.a ^ ((r.a ^ r.b) & sign);
-    case Op::Canonical: return select(is_nan(r.a), r.a.with_bits(canonical_nan(r.type.kind)), r.a);
+    case Op::Canonical: return select(is_nan(r.a), r.a.with_bits(nan_bits(r.type.kind)), r.a);
     case Op::Lesser: return select(lt(r.a, r.b), r.a, r.b);
     case Op::Greater: return select(gt(r.a, r.b), r.a, r.b);
     case Op::Min:
