@@ -97,6 +97,17 @@ bool is_label(std::string_view cell) {
          std::ranges::find(kMissing, lower_case(cell)) == kMissing.end();
 }
 
+bool names_total(std::string_view cell) {
+  constexpr std::string_view kWord = "total";
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  if (cell.ends_with('s') || cell.ends_with('S')) cell.remove_suffix(1);
+  if (cell.size() < kWord.size() || (cell.back() != 'l' && cell.back() != 'L')) return false;
+  const std::string_view before = cell.substr(0, cell.size() - kWord.size());
+  if (lower_case(cell.substr(before.size())) != kWord) return false;
+  const std::string lead = lower_case(before);
+  return lead.empty() || !is_letter(lead.back()) || lead == "sub" || lead == "grand";
+}
+
 Content content_of(std::string_view cell) {
   if (cell.empty()) return Content::Empty;
   if (is_date(cell)) return Content::Date;

@@ -23,4 +23,7 @@ Content content_of(std::string_view cell);
 /// Whether a cell of a header is surely a name, rather than a value that is mistyped or missing.
 bool is_label(std::string_view cell);
 
+/// `Total`, `Subtotal`, `Grand total:` or `East Total`. Quick enough to ask of every row.
+bool names_total(std::string_view cell);
+
 }  // namespace kera::data

@@ -1,8 +1,8 @@
 // Which of a table's columns and rows are data, and the errors for those that could be misread.
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <span>
+#include <utility>
 
 #include "runtime/data/csv_table.h"
 #include "runtime/data/input_error.h"
@@ -12,11 +12,33 @@
 namespace kera::data {
 namespace {
 
-bool is_total(std::string_view cell) {
-  constexpr std::array<std::string_view, 7> kWords{"total",    "totals", "grandtotal", "mean",
-                                                   "subtotal", "sum",    "average"};
+/// Above the last row these are as likely to be a ticker or a rating.
+bool names_statistic(std::string_view cell) {
   if (cell.ends_with(':')) cell.remove_suffix(1);
-  return std::ranges::find(kWords, loosely(cell)) != kWords.end();
+  const std::string word = lower_case(cell);
+  return word == "sum" || word == "mean" || word == "average";
+}
+
+bool has_fraction(std::string_view cell) {
+  return cell.find_first_of(".,e") != std::string_view::npos;
+}
+
+/// Whether the numbers of the first row are at least three, whole and rising, as maturities or the
+/// numbers of columns are, and each has only fractions below it.
+bool rises_over_fractions(std::span<const Row> rows, size_t width) {
+  std::vector<int64_t> numbers;
+  for (size_t column = 0; column < width; ++column) {
+    const std::string_view cell = rows[0].cells[column];
+    if (content_of(cell) != Content::Value) continue;
+    int64_t number = 0;
+    if (!read_quickly(cell, '.', number) || (!numbers.empty() && number <= numbers.back()))
+      return false;
+    for (const Row& row : rows.subspan(1)) {
+      if (!has_fraction(row.cells[column])) return false;
+    }
+    numbers.push_back(number);
+  }
+  return numbers.size() >= 3;
 }
 
 /// Whether its numbers are several years, each next to the one before.
@@ -74,15 +96,16 @@ void CsvTable::leave_out_text(const std::vector<Tally>& tallies) {
   }
 }
 
-void CsvTable::check_for_total(const Row& last) const {
-  for (size_t column = 0; column < last.cells.size() && rows_ > 1; ++column) {
-    if (!is_total(last.cells[column]) ||
-        std::ranges::count(layout_.fields, column, &CsvField::column) > 0) {
-      continue;
-    }
-    bad_cell(last.number, column,
-             excerpt(last.cells[column]) +
-                 " suggests a summary of the rows above; remove the row, or rename it");
+/// A label that every row has is a category, as in a table of national statistics.
+void CsvTable::check_for_summaries(const std::vector<Totals>& totals, const Row& last) const {
+  const auto refuse = [](int64_t row, size_t column, std::string_view label) {
+    bad_cell(row, column,
+             excerpt(label) + " suggests a summary of other rows; remove the row, or rename it");
+  };
+  for (const auto& [column, count, first_row, first] : totals) {
+    if (count > 0 && count < rows_) refuse(first_row, column, first);
+    if (rows_ > 1 && names_statistic(last.cells[column]))
+      refuse(last.number, column, last.cells[column]);
   }
 }
 
@@ -105,6 +128,8 @@ void CsvTable::check_shape(uint32_t rank) const {
 void CsvTable::check_for_numbered_header() const {
   // A lone `0` says less than `0,1,2`, so more rows must differ from it.
   constexpr size_t kRowsOfOneColumn = 100;
+  // So do other rising numbers, with which a short table may well begin.
+  constexpr size_t kRowsOfRisingNumbers = 10;
   if (!layout_.header.cells.empty() || rows_ < 3) return;
   const std::vector<Row> top = first_rows(layout_.width == 1 ? kRowsOfOneColumn : 3);
   bool has_label_over_dates = false;
@@ -118,15 +143,15 @@ void CsvTable::check_for_numbered_header() const {
     has_label_over_dates |= content_of(first) != Content::Date && holds_below([](auto cell) {
                               return content_of(cell) == Content::Date;
                             });
-    counts_columns &= first == std::to_string(column) && holds_below([](auto cell) {
-                        return cell.find_first_of(".,e") != std::string_view::npos;
-                      });
+    counts_columns &= first == std::to_string(column) && holds_below(has_fraction);
   }
   const bool names_years = holds_years(top[0]) && !holds_years(top[1]);
-  if (!has_label_over_dates && !counts_columns && !names_years) return;
+  const bool rises = std::cmp_greater_equal(rows_, kRowsOfRisingNumbers) &&
+                     rises_over_fractions(first_rows(kRowsOfRisingNumbers), layout_.width);
+  if (!has_label_over_dates && !counts_columns && !names_years && !rises) return;
   bad_cell(top[0].number, 0,
-           "the row may be a header of numbers; if so remove it, and if not write it as the "
-           "rows below");
+           "the row may be a header of numbers; if so remove it, and if not put a row of names "
+           "above it");
 }
 
 /// Names right below a header are either mistyped values, or the header itself, below a title.

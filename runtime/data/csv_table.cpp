@@ -56,6 +56,7 @@ CsvLayout find_layout(const TypeTable& types, TypeId type, std::string_view text
 
 struct CsvTable::Findings {
   std::vector<Tally> tallies;
+  std::vector<Totals> totals;
   /// The columns that show the style of numbers.
   std::vector<size_t> numeric;
   NumberStyle style;
@@ -72,6 +73,14 @@ struct CsvTable::Findings {
     for (size_t k = 0; k < tallies.size(); ++k) {
       std::ranges::transform(tallies[k].counts, later.tallies[k].counts, tallies[k].counts.begin(),
                              std::plus());
+    }
+    for (size_t k = 0; k < totals.size(); ++k) {
+      const int64_t earlier = totals[k].count;
+      if (earlier == 0) {
+        totals[k] = later.totals[k];
+        totals[k].first_row += lines;
+      }
+      totals[k].count = earlier + later.totals[k].count;
     }
     style.add(later.style, lines);
     if (later.rows > 0) {
@@ -120,6 +129,13 @@ CsvTable::Findings CsvTable::sort_columns() const {
       none.tallies.push_back({field.column});
     }
   }
+
+  std::vector<bool> is_read(layout_.width);
+  for (const CsvField& field : layout_.fields) is_read[field.column] = true;
+  for (const Tally& tally : none.tallies) is_read[tally.column] = false;
+  for (size_t column = 0; column < layout_.width; ++column) {
+    if (!is_read[column]) none.totals.push_back({column});
+  }
   return none;
 }
 
@@ -157,7 +173,7 @@ bool CsvTable::survey(size_t part_bytes) {
     leave_out_text(total.tallies);
     check_for_second_header();
   }
-  check_for_total(total.last);
+  check_for_summaries(total.totals, total.last);
   style_ = total.style;
   style_.decide(layout_.body.separator());
   return true;
@@ -184,6 +200,10 @@ void CsvTable::survey_part(RowReader reader, size_t bytes, Findings& found) cons
     ++found.rows;
     for (Tally& tally : found.tallies) {
       ++tally.counts[static_cast<size_t>(content_of(row.cells[tally.column]))];
+    }
+    for (Totals& totals : found.totals) {
+      const std::string_view cell = row.cells[totals.column];
+      if (names_total(cell) && totals.count++ == 0) totals = {totals.column, 1, row.number, cell};
     }
     const bool may_hold_comma = has_commas && (reader.separator() != ',' || row.has_quotes);
     if (found.style.can_learn(has_points, may_hold_comma)) {

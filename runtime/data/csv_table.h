@@ -68,6 +68,14 @@ class CsvTable {
     }
   };
 
+  /// The cells that name a total, in a column that is not read.
+  struct Totals {
+    size_t column = 0;
+    int64_t count = 0;
+    int64_t first_row = 0;
+    std::string_view first;
+  };
+
   struct Findings;
 
   /// In one column a blank line is a missing value; in several it is only spacing.
@@ -83,7 +91,7 @@ class CsvTable {
   void check_width(const Row& row) const;
   void check_for_numbered_header() const;
   void check_for_second_header() const;
-  void check_for_total(const Row& last) const;
+  void check_for_summaries(const std::vector<Totals>& totals, const Row& last) const;
   void check_shape(uint32_t rank) const;
 
   bool has_records_;

@@ -87,6 +87,29 @@ TEST_F(Data, AMatrixLeavesOutDatesAndTickers) {
                {{"day,x\n2024-01,1\n2024-02,2\n", "2 [1, 2]"}, {"x\n1,5\n2,5\n", "!`sep=;`"}});
 }
 
+TEST_F(Data, ATotalIsRefusedInAnyRow) {
+  expect_files("<N>(x: i8[N])", "a.csv",
+               {{"t,a\nX,1\nY,2\nTotal,3\nZ,4\n", "!row 4, column 1: `Total` suggests a summary"},
+                {"t,a\nTOTALS:,3\nX,1\nY,2\n", "!row 2, column 1: `TOTALS:` suggests"},
+                {"t,a\nX,1\n\nSub-total,1\nY,2\n", "!row 4, column 1: `Sub-total` suggests"},
+                {"t,a\nEast,1\nEast Total,1\nWest,2\n", "!row 3, column 1: `East Total`"},
+                {"t,a\nTeetotal,1\nSUM,2\nTotal Energies,3\n", "3 [1, 2, 3]"},
+                {"sex,a\nTotal,1\nTotal,2\n", "2 [1, 2]"}});
+  expect_files("<N>(x: (i8, i8)[N])", "a.csv",
+               {{"0,t,1\n1,X,2\n1,Subtotal,2\n3,Y,4\n", "!row 3, column 2: `Subtotal` suggests"}});
+}
+
+TEST_F(Data, RisingWholeNumbersAboveFractionsMayBeAHeader) {
+  std::string rows;
+  for (int row = 0; row < 9; ++row) rows += "X,0.5,1.5,2.5\n";
+  constexpr std::string_view kSignature = "<M>(x: f32[M, 3])";
+  expect_files(kSignature, "a.csv",
+               {{"name,1,5,30\n" + rows, "!row 1, column 1: the row may be a header of numbers"}});
+  for (const char* top : {"name,a,b,c\nX,1,5,30\n", "X,1,1,1\n", "X,1.0,5,30\n"}) {
+    EXPECT_EQ(bind(kSignature, {{file("a.csv", top + rows)}}).sizes, std::vector<int64_t>{10});
+  }
+}
+
 TEST_F(Data, DecoratedNumbersAreNotLeftOutAsNames) {
   expect_files("<M, N>(x: f32[M, N])", "a.csv",
                {{"a,b\n1,kr 5\n1,kr 6\n", "!row 2, column 2"},
@@ -236,6 +259,7 @@ TEST_F(LongTable, AFaultInAnyPartHasItsRow) {
        {table + "1,oops,x\n", "!row 20022, column 2"},
        {table + "1,\"2,5\",x\n", "!row 20022, column 2: it has `2,5`, but row 2, column 2"},
        {table + "1,2,Total\n", "!row 20022, column 3"},
+       {table + "1,2,Total\n1,2,x\n", "!row 20022, column 3: `Total` suggests"},
        {table + "1,2,3\n", "!row 2, column 3"},
        {table + ",,\n" + std::string(2 << 20, '\n') + "1,2,x\n", "!row 20022, column 1"}});
 }
