@@ -6,50 +6,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <deque>
 #include <set>
 
 #include "graph/limits.h"
-#include "graph/value.h"
-#include "runtime/data/text.h"
 #include "runtime/diff/matcher.h"
-#include "runtime/diff/wording.h"
-#include "runtime/driver/capabilities.h"
+#include "runtime/diff/reporter.h"
 
 namespace kera::diff {
 namespace {
-
-/// A term, and its position or else that of the operation which reads it.
-struct Use {
-  const Term* term = nullptr;
-  const std::optional<Position>* at = nullptr;
-
-  const Term* operator->() const { return term; }
-  Use to(const Term* part) const {
-    const Term& written = as_written(*part);
-    return {part, written.position ? &written.position : at};
-  }
-  Use along(const Terms& path) const {
-    Use use = *this;
-    for (const Term* part : path) use = use.to(part);
-    return use;
-  }
-};
-
-constexpr std::optional<Position>* kNoPosition = nullptr;
-
-bool has_outputs(const Term& term) { return is_branch(term.op()) || is_loop(term.op()); }
-
-/// Whether they differ only because a variable or an output was added or removed before them.
-bool is_renumbered(const Term& a, const Term& b, bool by_name) {
-  if (a.op() == Op::Param) {
-    const bool is_named = by_name && a.variable.kind == Variable::Kind::Parameter;
-    return a.variable.kind == b.variable.kind && a.variable.count != b.variable.count && !is_named;
-  }
-  return a.op() == Op::Get && has_outputs(*a.operands[0]) && has_outputs(*b.operands[0]) &&
-         a.operands[0]->blocks.back().results.size() != b.operands[0]->blocks.back().results.size();
-}
 
 /// Where parameters were added, removed or reordered, their names say which is which. Otherwise
 /// names count for nothing, and this is empty.
@@ -73,8 +38,8 @@ class Comparison {
   Comparison(const FunctionVersion& before, const FunctionVersion& after, Effort& effort)
       : before_(before),
         after_(after),
-        old_(before.version, before.info),
-        new_(after.version, after.info),
+        identities_(identities_by_name(before.info, after.info)),
+        reporter_(before, after, !identities_.empty()),
         effort_(effort),
         matcher_(effort) {}
 
@@ -83,81 +48,24 @@ class Comparison {
     const Use b{nullptr, &after_.info.position};
     const std::string name =
         after_.info.name.empty() ? "the function" : "`" + after_.info.name + "`";
-    const std::vector<size_t> identities = identities_by_name(before_.info, after_.info);
-    by_name_ = !identities.empty();
-    compare_signatures(name, a, b);
+    reporter_.compare_signatures(name, a, b);
     try {
       const Body old_body(before_.version.module(), before_.function, {}, effort_);
-      const Body new_body(after_.version.module(), after_.function, identities, effort_);
+      const Body new_body(after_.version.module(), after_.function, identities_, effort_);
       compare_blocks(old_body.block(), new_body.block(), a, b);
       for (; !pending_.empty(); pending_.pop_front()) {
         compare(pending_.front().first, pending_.front().second);
       }
     } catch (const LimitExceeded&) {
-      report("other", name + " is too large to compare in full", a, b);
+      reporter_.report("other", name + " is too large to compare in full", a, b);
     }
-    if (found_.changes.empty() && found_.changed_callees.empty()) {
-      report("other", "the operations of " + name + " are arranged differently", a, b);
+    if (reporter_.is_empty() && changed_callees_.empty()) {
+      reporter_.report("other", "the operations of " + name + " are arranged differently", a, b);
     }
-    return std::move(found_);
+    return {reporter_.take_changes(), std::move(changed_callees_)};
   }
 
  private:
-  void report(std::string_view kind, std::string what, Use a, Use b) {
-    const auto position = [](Use use) { return use.at == kNoPosition ? std::nullopt : *use.at; };
-    Change& change = found_.changes.emplace_back(Change{kind, std::move(what),
-                                                        before_.version.place(position(a)),
-                                                        after_.version.place(position(b))});
-    if (kind != "constant" || !position(a) || !position(b)) return;
-    const auto old_constants = before_.version.constants_at(position(a).value());
-    const auto new_constants = after_.version.constants_at(position(b).value());
-    // A .keg has no declarations to compare with, so any of the other side's may be the one.
-    if (change.before.lines.empty() || change.after.lines.empty()) {
-      const bool is_old = change.after.lines.empty();
-      std::vector<SourceLine>& lines = (is_old ? change.before : change.after).lines;
-      for (const auto& [name, line] : is_old ? old_constants : new_constants)
-        lines.insert(lines.end() - 1, line);
-      return;
-    }
-    for (const auto& [name, line] : new_constants) {
-      const auto old_line = old_constants.find(name);
-      if (old_line == old_constants.end() || old_line->second.text == line.text) continue;
-      change.before.lines.insert(change.before.lines.end() - 1, old_line->second);
-      change.after.lines.insert(change.after.lines.end() - 1, line);
-    }
-  }
-
-  /// Goes only as deep as it takes to tell the two apart.
-  std::string became(const Term& a, const Term& b, int depth) const {
-    constexpr int kDeepest = 4;
-    while (depth < kDeepest && old_.expression(a, depth) == new_.expression(b, depth)) ++depth;
-    return fmt::format("`{}` became `{}`", old_.expression(a, depth), new_.expression(b, depth));
-  }
-
-  void compare_signatures(const std::string& name, Use a, Use b) {
-    const Graph& old_graph = before_.version.graph();
-    const Graph& new_graph = after_.version.graph();
-    const Signature& x = old_graph[before_.function].signature.value();
-    const Signature& y = new_graph[after_.function].signature.value();
-    const auto is_same = [&](const Parameter& p, const Parameter& q) {
-      return p.passing == q.passing && old_graph.hash(p.type) == new_graph.hash(q.type);
-    };
-    if (by_name_ || x.type_parameters != y.type_parameters || x.size_count != y.size_count ||
-        !std::ranges::equal(x.parameters, y.parameters, is_same) ||
-        !is_same({x.result}, {y.result})) {
-      report("signature",
-             fmt::format("the signature of {}, `{}`, became `{}`", name, old_.signature(x),
-                         new_.signature(y)),
-             a, b);
-    }
-    for (const auto& [verb, effects] : {std::pair{"now uses", y.effects & ~x.effects},
-                                        std::pair{"no longer uses", x.effects & ~y.effects}}) {
-      if (effects == 0) continue;
-      report("signature", fmt::format("{} {} {}", name, verb, data::list_of(effect_names(effects))),
-             a, b);
-    }
-  }
-
   void compare_later(Use a, Use b) {
     // A leaf is shared by all that read it, and its change is reported at each.
     const bool are_leaves = a->parts.empty() && b->parts.empty();
@@ -178,38 +86,27 @@ class Comparison {
     }
     if (!are_versions(*a.term, *b.term)) {
       const bool is_constant = is_literal(a->op()) && is_literal(b->op());
-      return report(is_constant ? "constant" : "operand", became(*a.term, *b.term, 2), a, b);
+      return reporter_.report(is_constant ? "constant" : "operand",
+                              reporter_.became(*a.term, *b.term, 2), a, b);
     }
-    compare_own_fields(a, b);
+    reporter_.compare_own_fields(a, b);
     const bool is_other_callee = a->callee && b->callee && !compare_callees(a, b);
     compare_operands(a, b, is_other_callee);
     if (a->op() != b->op()) return;
     if (is_branch(a->op()) && a->blocks[0].key != b->blocks[0].key &&
         a->blocks[0].key == b->blocks[1].key && a->blocks[1].key == b->blocks[0].key) {
-      return report("order", "the branches of an `if` were swapped", a, b);
+      return reporter_.report("order", "the branches of an `if` were swapped", a, b);
     }
     for (size_t k = 0; k < a->blocks.size(); ++k) compare_blocks(a->blocks[k], b->blocks[k], a, b);
   }
 
-  /// Shows all that is on either path, and of the rest as much as fits in a line.
-  std::string grew(const Term& a, const Terms& old_path, const Term& b, const Terms& path) const {
-    constexpr int kDeepest = 3;
-    constexpr size_t kLongest = 80;
-    for (int depth = kDeepest;; --depth) {
-      std::string text = fmt::format(
-          "`{}` became `{}`", old_.expression(a, depth + (old_path.empty() ? 0 : 1), old_path),
-          new_.expression(b, depth + (path.empty() ? 0 : 1), path));
-      if (depth == 1 || text.size() <= kLongest) return text;
-    }
-  }
-
   void wrapped(Use a, Use b, const Terms& path) {
-    report("added", grew(*a.term, {}, *b.term, path), a, b);
+    reporter_.report("added", reporter_.grew(*a.term, {}, *b.term, path), a, b);
     compare_later(a, b.along(path));
   }
 
   void unwrapped(Use a, Use b, const Terms& path) {
-    report("removed", grew(*a.term, path, *b.term, {}), a, b);
+    reporter_.report("removed", reporter_.grew(*a.term, path, *b.term, {}), a, b);
     compare_later(a.along(path), b);
   }
 
@@ -243,78 +140,6 @@ class Comparison {
     return is_swap(a, b);
   }
 
-  /// Whether they name one field or variant, whose place in its type is all that changed.
-  bool is_moved_member(const Term& a, const Term& b) const {
-    constexpr std::array kNaming{Op::Get, Op::Payload, Op::Index, Op::Update};
-    return std::ranges::count(kNaming, a.op()) != 0 && a.operands[0]->type != b.operands[0]->type &&
-           old_.expression(a, 1) == new_.expression(b, 1);
-  }
-
-  void compare_own_fields(Use a, Use b) {
-    const auto type_change = [&] {
-      return fmt::format("`{}` became `{}`", old_.type(a->node->type), new_.type(b->node->type));
-    };
-    if (a->op() != b->op()) {
-      report("operation",
-             fmt::format("operation `{}` became `{}`", old_.operation(*a.term),
-                         new_.operation(*b.term)),
-             a, b);
-    } else if (is_literal(a->op())) {
-      compare_constants(a, b);
-    } else if (a->callee && a->label != b->label) {
-      report("type", "the type arguments of `" + new_.operation(*b.term) + "` changed", a, b);
-    } else if (a->label != b->label) {
-      if (is_renumbered(*a.term, *b.term, by_name_)) return;
-      if (&as_written(*a.term) != a.term) {
-        return report("operand", "another result of `" + new_.operation(*b.term) + "` is used", a,
-                      b);
-      }
-      if (is_moved_member(*a.term, *b.term)) return;
-      report(a->op() == Op::Param ? "operand" : "operation", became(*a.term, *b.term, 1), a, b);
-    } else if (a->type != b->type && a->op() == Op::Convert) {
-      if (old_.operation(*a.term) != new_.operation(*b.term)) {
-        report("type", became(*a.term, *b.term, 1), a, b);
-      }
-    } else if (a->type != b->type && is_aggregate(a->op()) &&
-               std::ranges::equal(a->operands, b->operands, {}, &Term::type, &Term::type)) {
-      report("type", "type " + type_change(), a, b);
-    }
-  }
-
-  void compare_constants(Use a, Use b) {
-    const std::string x = old_.expression(*a.term, 1);
-    const std::string y = new_.expression(*b.term, 1);
-    if (a->type != b->type) {
-      return report("constant",
-                    fmt::format("constant {} of `{}` became {} of `{}`", x,
-                                old_.type(a->node->type), y, new_.type(b->node->type)),
-                    a, b);
-    }
-    const Shape& shape = a->node->ints;
-    if (a->op() != Op::TensorConst || shape != b->node->ints) {
-      return report("constant", fmt::format("constant {} became {}", x, y), a, b);
-    }
-    const int64_t count = element_count(shape).value();
-    const size_t width = a->node->bytes.size() / count;
-    std::vector<int64_t> differing;
-    for (int64_t k = 0; k < count; ++k) {
-      if (a->node->bytes.compare(k * width, width, b->node->bytes, k * width, width) != 0) {
-        differing.push_back(k);
-      }
-    }
-    Shape index = shape;
-    int64_t rest = differing.at(0);
-    for (size_t axis = shape.size(); axis-- > 0; rest /= shape[axis])
-      index[axis] = rest % shape[axis];
-    const std::string others =
-        differing.size() == 1 ? "" : fmt::format(", the first of {} changes,", differing.size());
-    report("constant",
-           fmt::format("constant {} became {} in element {} of a table{}",
-                       old_.element(*a.term, differing[0]), new_.element(*b.term, differing[0]),
-                       shape_to_string(index), others),
-           a, b);
-  }
-
   /// False if the call now goes to another function, rather than to a new version of the same.
   bool compare_callees(Use a, Use b) {
     const Digest x = before_.version.graph().hash(a->callee);
@@ -327,13 +152,13 @@ class Comparison {
     const bool is_other = old_info.is_library || new_info.is_library ||
                           after_.version.has_function(x) || before_.version.has_function(y);
     if (has_same_name || !is_other) {
-      found_.changed_callees.emplace_back(a->callee, b->callee);
+      changed_callees_.emplace_back(a->callee, b->callee);
       return true;
     }
-    report("call",
-           fmt::format("a call of `{}` became one of `{}`", old_.operation(*a.term),
-                       new_.operation(*b.term)),
-           a, b);
+    reporter_.report("call",
+                     fmt::format("a call of `{}` became one of `{}`", old_.operation(*a.term),
+                                 new_.operation(*b.term)),
+                     a, b);
     return false;
   }
 
@@ -345,10 +170,10 @@ class Comparison {
     const bool is_reordered = is_short && !std::ranges::equal(x, y, {}, key, key) &&
                               std::ranges::is_permutation(x, y, {}, key, key);
     if (is_reordered || is_swap(*a.term, *b.term)) {
-      report("order",
-             fmt::format("the operands of `{}` were {}", new_.operation(*b.term),
-                         x.size() == 2 ? "swapped" : "reordered"),
-             a, b);
+      reporter_.report("order",
+                       fmt::format("the operands of `{}` were {}", new_.operation(*b.term),
+                                   x.size() == 2 ? "swapped" : "reordered"),
+                       a, b);
     } else if (x.size() == y.size() && !is_other_callee) {
       for (size_t k = 0; k < x.size(); ++k) compare_later(a.to(x[k]), b.to(y[k]));
       return;
@@ -358,16 +183,16 @@ class Comparison {
     if (a->label != b->label && a->op() != Op::Print) return;
     const std::string_view noun = is_loop(b->op()) ? "variable that starts as" : "operand";
     for (const size_t k : alignment.removed) {
-      report("removed",
-             fmt::format("`{}` lost the {} `{}`", old_.operation(*a.term), noun,
-                         old_.expression(*x[k], 2)),
-             a, b);
+      reporter_.report("removed",
+                       fmt::format("`{}` lost the {} `{}`", old_.operation(*a.term), noun,
+                                   old_.expression(*x[k], 2)),
+                       a, b);
     }
     for (const size_t k : alignment.added) {
-      report("added",
-             fmt::format("`{}` gained the {} `{}`", new_.operation(*b.term), noun,
-                         new_.expression(*y[k], 2)),
-             a, b);
+      reporter_.report("added",
+                       fmt::format("`{}` gained the {} `{}`", new_.operation(*b.term), noun,
+                                   new_.expression(*y[k], 2)),
+                       a, b);
     }
   }
 
@@ -382,11 +207,12 @@ class Comparison {
     const auto stands_alone = [](const Term* term) { return term->node->order || !term->is_read; };
     for (const size_t k : alignment.removed) {
       if (!stands_alone(x[k])) continue;
-      report("removed", "`" + old_.expression(*x[k], 2) + "` was removed", a.to(x[k]), {});
+      reporter_.report("removed", "`" + old_.expression(*x[k], 2) + "` was removed", a.to(x[k]),
+                       {});
     }
     for (const size_t k : alignment.added) {
       if (!stands_alone(y[k])) continue;
-      report("added", "`" + new_.expression(*y[k], 2) + "` was added", {}, b.to(y[k]));
+      reporter_.report("added", "`" + new_.expression(*y[k], 2) + "` was added", {}, b.to(y[k]));
     }
   }
 
@@ -440,22 +266,24 @@ class Comparison {
   }
 
   void moved(Use a, Use b, std::string_view where, const Term& other) {
-    report("order",
-           fmt::format("`{}` now comes {} `{}`", new_.expression(*b.term, 2), where,
-                       new_.expression(other, 1)),
-           a, b);
+    reporter_.report("order",
+                     fmt::format("`{}` now comes {} `{}`", new_.expression(*b.term, 2), where,
+                                 new_.expression(other, 1)),
+                     a, b);
   }
 
   const FunctionVersion& before_;
   const FunctionVersion& after_;
-  const Wording old_;
-  const Wording new_;
+  const std::vector<size_t> identities_;
+  Reporter reporter_;
+  const Wording& old_ = reporter_.old_wording();
+  const Wording& new_ = reporter_.new_wording();
   Effort& effort_;
   Matcher matcher_;
-  bool by_name_ = false;
+
   std::deque<std::pair<Use, Use>> pending_;
   std::set<std::pair<const Term*, const Term*>> seen_;
-  FunctionDifference found_;
+  std::vector<std::pair<RegionId, RegionId>> changed_callees_;
 };
 
 /// A .keg has no names for a private function, but the source that it is compared with may.

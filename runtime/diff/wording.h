@@ -17,8 +17,6 @@ class Wording {
   Wording(Version& version, FunctionInfo function)
       : version_(version), types_(version.graph().types), function_(std::move(function)) {}
 
-  const FunctionInfo& function() const { return function_; }
-
   /// `depth` operations deep, and in any case all the way along `path`.
   std::string expression(const Term& term, int depth, const Terms& path = {}) const;
   /// `+`, `sum`, `stats.mean`, `if`.

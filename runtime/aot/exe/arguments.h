@@ -6,15 +6,6 @@
 
 namespace kera::aot {
 
-/// C strings, as the command line has them.
-struct WordList : Record {
-  using Record::Record;
-  Cell items = field();
-  Cell count = field();
-
-  Word item(Word number) const { return word_at(items, number); }
-};
-
 /// Sets `variables` and `leaves`, which start as zero, for `Callee::run`. `sizes` are the values of
 /// `--size`. Exits if anything is amiss.
 void bind_arguments(Process process, const Callee& callee, WordList words, WordList sizes,

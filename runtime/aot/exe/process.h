@@ -31,6 +31,15 @@ struct Process : HostRecord {
   Text message() const { return Text(error_text); }
 };
 
+/// C strings, as the command line has them.
+struct WordList : Record {
+  using Record::Record;
+  Cell items = field();
+  Cell count = field();
+
+  Word item(Word number) const { return word_at(items, number); }
+};
+
 /// In the frame, with one thread until `threads` is set.
 Process open_process();
 /// Those that this process may use.
