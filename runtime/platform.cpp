@@ -8,13 +8,10 @@ namespace {
 class LoadedCode final : public Executable {
  public:
   LoadedCode(std::shared_ptr<const Platform> platform, Module& module, GeneratedCode generated,
-             std::string name)
+             RegionId function)
       : platform_(std::move(platform)),
         generated_(std::move(generated)),
-        runner_(platform_->load(
-            {generated_.code, generated_.code.result_types_in(module.graph.types),
-             [this, &module](int64_t site) { return generated_.trace(module.positions, site); },
-             std::move(name)})) {}
+        runner_(platform_->load({generated_, module, function})) {}
 
   Outcome call(const Invocation& invocation, Host& host) override {
     return runner_->call(invocation, host);
@@ -39,7 +36,7 @@ std::unique_ptr<Executable> compile_on(std::shared_ptr<const Platform> platform,
   return std::make_unique<LoadedCode>(
       settings.platform, module,
       generate_code(module, builtins, invocation, settings, options.print_after),
-      entry_name(module, invocation.function));
+      invocation.function);
 }
 
 }  // namespace kera

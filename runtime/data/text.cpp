@@ -4,14 +4,14 @@
 #include <bit>
 #include <cstring>
 
+#include "base/source.h"
+#include "base/utf8.h"
 #include "runtime/data/input_error.h"
 
 namespace kera::data {
 namespace {
 
 using namespace std::string_view_literals;
-
-bool is_continuation(char byte) { return (static_cast<uint8_t>(byte) & 0xC0) == 0x80; }
 
 bool is_utf8(std::string_view bytes) {
   constexpr uint64_t kHighBits = 0x8080808080808080;
@@ -23,7 +23,7 @@ bool is_utf8(std::string_view bytes) {
     const int length = std::countl_one(static_cast<uint8_t>(bytes[at++]));
     if (length == 1 || length > 4) return false;
     for (int i = 1; i < length; ++i, ++at) {
-      if (at == bytes.size() || !is_continuation(bytes[at])) return false;
+      if (at == bytes.size() || !is_continuation_byte(bytes[at])) return false;
     }
   }
   return true;
@@ -91,14 +91,7 @@ std::optional<std::string_view> as_plain_text(std::string_view bytes) {
 }
 
 void append_utf8(std::string& text, char32_t code_point) {
-  if (code_point > 0x10FFFF || (code_point >= 0xD800 && code_point < 0xE000)) code_point = 0xFFFD;
-  if (code_point < 0x80) {
-    text += static_cast<char>(code_point);
-    return;
-  }
-  const int more = 1 + int{code_point >= 0x800} + int{code_point >= 0x10000};
-  text += static_cast<char>((0xFF80U >> more) | (code_point >> (6 * more)));
-  for (int i = more; i-- > 0;) text += static_cast<char>(0x80 | ((code_point >> (6 * i)) & 0x3F));
+  text += encode_utf8(is_unicode_scalar(code_point) ? code_point : U'\uFFFD');
 }
 
 char32_t from_surrogates(char32_t high, char32_t low) {
@@ -138,7 +131,7 @@ std::string excerpt(std::string_view text) {
   constexpr size_t kLongest = 40;
   std::string shown;
   for (const char c : text) {
-    if (shown.size() >= kLongest && !is_continuation(c)) return "`" + shown + "...`";
+    if (shown.size() >= kLongest && !is_continuation_byte(c)) return "`" + shown + "...`";
     const auto byte = static_cast<uint8_t>(c);
     shown += byte < ' ' || byte == 0x7F ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
   }

@@ -107,35 +107,15 @@ class GuestRunner final : public Executable {
     KERA_CHECK((done[0] != 0) == failure.has_value(), "a guest's status is not what it reported");
 
     Outcome outcome{.peak_bytes = done[1], .allocations = done[2]};
-    if (!failure) {
-      outcome.results = words_.results(read_words(outputs, words_.output_count()).data(), fetch());
-    }
+    if (!failure) outcome.results = words_.results(outputs, *guest_);
     guest_->ask(Saying::ReleaseAll, {});
     guest_->unmap(frame);
     return outcome;
   }
 
   void print(const Message& heard, Host& host) {
-    const auto site = static_cast<int64_t>(heard.operands[0]);
-    const std::vector<Word> words = read_words(heard.operands[1], words_.effect_count(site));
-    words_.perform(site, words.data(), host, fetch(), [this](Word address, const Array& tensor) {
-      guest_->write(address, tensor.data(), tensor.size_in_bytes());
-    });
+    words_.perform(static_cast<int64_t>(heard.operands[0]), heard.operands[1], host, *guest_);
     guest_->tell(Saying::Resume);
-  }
-
-  std::vector<Word> read_words(Word address, size_t count) {
-    std::vector<Word> words(count);
-    guest_->read(address, words.data(), count * sizeof(Word));
-    return words;
-  }
-
-  CallWords::Fetch fetch() {
-    return [this](ScalarKind kind, Shape shape, Word address) {
-      Array tensor(kind, std::move(shape));
-      guest_->read(address, tensor.data(), tensor.size_in_bytes());
-      return tensor;
-    };
   }
 
   const Model& model_;

@@ -11,6 +11,7 @@
 #include "runtime/emulated/protocol.h"
 #include "runtime/idle_pool.h"
 #include "runtime/process.h"
+#include "runtime/remote_memory.h"
 
 namespace kera::emulated {
 
@@ -22,7 +23,7 @@ struct Span {
 
 /// Serves one thread at a time. If the emulator dies, of a fault in the code or otherwise, the
 /// method that finds out throws UserError (MachineFailure) with how it ended.
-class Guest {
+class Guest final : public RemoteMemory {
  public:
   /// No host's pages are larger, so spans that are multiples of this can differ in permissions.
   static constexpr size_t kPageBytes = 64 << 10;
@@ -38,8 +39,8 @@ class Guest {
   /// The entry is at `start + image.entry`.
   Span load(const machine::Image& image);
 
-  void write(Word address, const void* from, size_t bytes);
-  void read(Word address, void* to, size_t bytes);
+  void write(Word address, const void* from, size_t bytes) override;
+  void read(Word address, void* to, size_t bytes) override;
 
   /// Calls a function of at most six words.
   int64_t call(Word function, std::initializer_list<Word> arguments);

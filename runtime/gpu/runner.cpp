@@ -122,7 +122,7 @@ class Runner final : public Executable {
   }
   void print(int64_t site, const Word* words) {
     look_for_trap();
-    if (!trapped_) words_.perform(site, words, *host_, borrowed_array, store_array);
+    if (!trapped_) words_.perform(site, words, *host_);
   }
   void launch(const char* module_text, const LaunchHeader* header, const Word* words,
               int64_t blocks);

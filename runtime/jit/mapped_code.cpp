@@ -6,7 +6,6 @@
 #include <cstring>
 #include <string>
 #include <system_error>
-#include <utility>
 
 #include "base/error.h"
 
@@ -32,18 +31,6 @@ MappedCode::MappedCode(const machine::Image& image)
   start_ = static_cast<uint8_t*>(memory);
 }
 
-MappedCode::MappedCode(MappedCode&& other) noexcept
-    : start_(std::exchange(other.start_, nullptr)), size_(other.size_), entry_(other.entry_) {}
-
-MappedCode& MappedCode::operator=(MappedCode&& other) noexcept {
-  std::swap(start_, other.start_);
-  std::swap(size_, other.size_);
-  std::swap(entry_, other.entry_);
-  return *this;
-}
-
-MappedCode::~MappedCode() {
-  if (start_ != nullptr) munmap(start_, size_);
-}
+MappedCode::~MappedCode() { munmap(start_, size_); }
 
 }  // namespace kera::jit

@@ -12,8 +12,6 @@ class MappedCode {
  public:
   /// Throws UserError if the system refuses the memory.
   explicit MappedCode(const machine::Image& image);
-  MappedCode(MappedCode&& other) noexcept;
-  MappedCode& operator=(MappedCode&& other) noexcept;
   MappedCode(const MappedCode&) = delete;
   MappedCode& operator=(const MappedCode&) = delete;
   ~MappedCode();

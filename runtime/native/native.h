@@ -18,6 +18,9 @@ class CpuPlatform : public Platform {
                          const std::vector<std::string>& print_after) const override;
   std::unique_ptr<Executable> load(CallWords words) const override;
 
+ protected:
+  const Processor& processor() const { return processor_; }
+
  private:
   Processor processor_;
 };

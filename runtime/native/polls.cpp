@@ -113,8 +113,7 @@ class Poller {
 
 class PollingPlatform final : public CpuPlatform {
  public:
-  explicit PollingPlatform(const Processor& processor)
-      : CpuPlatform(processor), processor_(processor) {}
+  using CpuPlatform::CpuPlatform;
 
   std::string identity() const override { return CpuPlatform::identity() + " with polls"; }
 
@@ -124,12 +123,9 @@ class PollingPlatform final : public CpuPlatform {
     return generate_kernels(module, builtins, invocation, options, print_after,
                             [this](ir::Program program, const machine::Options& wanted) {
                               insert_polls(program);
-                              return compile_kernels(program, processor_, wanted);
+                              return compile_kernels(program, processor(), wanted);
                             });
   }
-
- private:
-  Processor processor_;
 };
 
 }  // namespace

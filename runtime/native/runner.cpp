@@ -15,10 +15,6 @@ const void* address_of(Pointer* function) {
   return reinterpret_cast<const void*>(function);
 }
 
-Array borrow(ScalarKind kind, Shape shape, CallWords::Word address) {
-  return Array(kind, std::move(shape), {std::bit_cast<std::byte*>(address), [](std::byte*) {}});
-}
-
 /// As a result's address is when its tensor was updated in place.
 bool is_argument(const Invocation& invocation, CallWords::Word address) {
   const auto is_there = [&](const Array& leaf) {
@@ -120,8 +116,7 @@ int64_t Runner::trap(Context* context, int64_t site, int64_t a, int64_t b, int64
 
 int64_t Runner::print(Context* context, int64_t site, const Word* words) {
   Runner& runner = *context->runner;
-  return runner.guarded(
-      [&] { runner.words_.perform(site, words, *runner.host_, borrowed_array, store_array); });
+  return runner.guarded([&] { runner.words_.perform(site, words, *runner.host_); });
 }
 
 Outcome Runner::call(const Invocation& invocation, Host& host) {
@@ -142,7 +137,7 @@ Outcome Runner::call(const Invocation& invocation, Host& host) {
 
   Outcome outcome{.peak_bytes = static_cast<uint64_t>(meter_.peak)};
   const auto take = [&](ScalarKind kind, Shape shape, Word address) {
-    if (is_argument(invocation, address)) return borrow(kind, std::move(shape), address);
+    if (is_argument(invocation, address)) return borrowed_array(kind, std::move(shape), address);
     return Array(kind, std::move(shape), heaps_[0]->detach(std::bit_cast<std::byte*>(address)));
   };
   if (status == 0) outcome.results = words_.results(outputs.data(), take);

@@ -17,6 +17,21 @@ std::vector<TypeId> operand_types(const Callout& effect) {
 /// An address and extents. A scalar is answered as a tensor of one element.
 size_t words_of_answer(const Leaf& leaf) { return leaf.is_text ? 0 : 1 + std::max(leaf.rank, 1U); }
 
+std::vector<CallWords::Word> read_words(RemoteMemory& memory, CallWords::Word address,
+                                        size_t count) {
+  std::vector<CallWords::Word> words(count);
+  memory.read(address, words.data(), count * sizeof(CallWords::Word));
+  return words;
+}
+
+CallWords::Fetch fetch_from(RemoteMemory& memory) {
+  return [&memory](ScalarKind kind, Shape shape, CallWords::Word address) {
+    Array tensor(kind, std::move(shape));
+    memory.read(address, tensor.data(), tensor.size_in_bytes());
+    return tensor;
+  };
+}
+
 void ask(Host& host, const TypeTable& types, const Callout& effect, std::span<const Value> operands,
          Value& answer) {
   const auto path = [&] { return operands[0].leaves[0].text(); };
@@ -46,6 +61,12 @@ CallWords::CallWords(const NativeCode& code, std::vector<TypeId> result_types, T
       name_(std::move(name)),
       output_count_(count_words(code.result_types)) {}
 
+CallWords::CallWords(const GeneratedCode& generated, Module& module, RegionId function)
+    : CallWords(
+          generated.code, generated.code.result_types_in(module.graph.types),
+          [&generated, &module](int64_t site) { return generated.trace(module.positions, site); },
+          entry_name(module, function)) {}
+
 std::vector<CallWords::Word> CallWords::inputs(const Invocation& invocation, const Lend& lend) {
   std::vector<Word> words;
   words.reserve(code_.inputs.size());
@@ -72,42 +93,57 @@ std::vector<Value> CallWords::results(const Word* outputs, const Fetch& fetch) c
   return values;
 }
 
-size_t CallWords::effect_count(int64_t site) const {
-  const Callout& where = code_.callout(site);
-  size_t count = count_words(operand_types(where));
-  if (where.op == Op::Print) return count;
-  for (const Leaf& leaf : code_.types.leaves(where.printed.back())) count += words_of_answer(leaf);
-  return count;
+std::vector<Value> CallWords::results(Word outputs, RemoteMemory& memory) const {
+  return results(read_words(memory, outputs, output_count_).data(), fetch_from(memory));
 }
 
-void CallWords::perform(int64_t site, const Word* words, Host& host, const Fetch& fetch,
-                        const Store& store) const {
-  const Callout& where = code_.callout(site);
-  if (where.op == Op::Print)
-    return host.print(format_line(code_.types, where.format, read(where.printed, words, fetch)));
+void CallWords::perform(int64_t site, const Word* words, Host& host) const {
+  serve(code_.callout(site), words, host, nullptr);
+}
 
-  const std::vector<TypeId> types = operand_types(where);
-  const std::vector<Value> operands = read(types, words, fetch);
+void CallWords::perform(int64_t site, Word words, Host& host, RemoteMemory& memory) const {
+  const Callout& effect = code_.callout(site);
+  size_t count = count_words(operand_types(effect));
+  if (effect.op != Op::Print) {
+    for (const Leaf& leaf : code_.types.leaves(effect.printed.back()))
+      count += words_of_answer(leaf);
+  }
+  serve(effect, read_words(memory, words, count).data(), host, &memory);
+}
+
+void CallWords::serve(const Callout& effect, const Word* words, Host& host,
+                      RemoteMemory* remote) const {
+  const std::vector<TypeId> types = operand_types(effect);
+  const std::vector<Value> operands =
+      read(types, words, remote != nullptr ? fetch_from(*remote) : borrowed_array);
+  if (effect.op == Op::Print) return host.print(format_line(code_.types, effect.format, operands));
+
   words += count_words(types);
-  Value answer{where.printed.back()};
+  Value answer{effect.printed.back()};
   // An exchange among ranks writes every element, and can do so where this process has them.
-  const auto* plain_store = store.target<decltype(&store_array)>();
-  const bool is_filled_in_place = where.op == Op::Extern && where.format.empty() &&
-                                  plain_store != nullptr && *plain_store == store_array;
+  const bool is_exchange = effect.op == Op::Extern && effect.format.empty();
   std::vector<std::pair<size_t, Word>> destinations;
   for (const Leaf& leaf : code_.types.leaves(answer.type)) {
     if (leaf.is_text) {
       answer.leaves.push_back(Array::of_text({}));
-    } else if (is_filled_in_place) {
-      answer.leaves.push_back(fetch(leaf.kind, Shape(words + 1, words + 1 + leaf.rank), words[0]));
+    } else if (is_exchange && remote == nullptr) {
+      answer.leaves.push_back(
+          borrowed_array(leaf.kind, Shape(words + 1, words + 1 + leaf.rank), words[0]));
     } else {
       destinations.emplace_back(answer.leaves.size(), words[0]);
       answer.leaves.emplace_back(leaf.kind, Shape(words + 1, words + 1 + leaf.rank));
     }
     words += words_of_answer(leaf);
   }
-  ask(host, code_.types, where, operands, answer);
-  for (const auto& [leaf, address] : destinations) store(address, answer.leaves[leaf]);
+  ask(host, code_.types, effect, operands, answer);
+  for (const auto& [leaf, address] : destinations) {
+    const Array& tensor = answer.leaves[leaf];
+    if (remote != nullptr) {
+      remote->write(address, tensor.data(), tensor.size_in_bytes());
+    } else {
+      std::copy_n(tensor.data(), tensor.size_in_bytes(), std::bit_cast<std::byte*>(address));
+    }
+  }
 }
 
 Trap CallWords::trap(int64_t site, const std::array<int64_t, 3>& details) const {
@@ -155,10 +191,6 @@ std::string_view CallWords::text(int64_t handle) const {
 
 Array borrowed_array(ScalarKind kind, Shape shape, CallWords::Word address) {
   return {kind, std::move(shape), {std::bit_cast<std::byte*>(address), [](std::byte*) {}}};
-}
-
-void store_array(CallWords::Word address, const Array& tensor) {
-  std::copy_n(tensor.data(), tensor.size_in_bytes(), std::bit_cast<std::byte*>(address));
 }
 
 int64_t requested_bytes(int64_t count, int64_t size) {

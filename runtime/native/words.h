@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "runtime/native/code.h"
+#include "runtime/remote_memory.h"
 
 namespace kera {
 
@@ -26,12 +27,12 @@ class CallWords {
   using Lend = std::function<Word(const Array& tensor)>;
   /// Gives the tensor at an address of the code's.
   using Fetch = std::function<Array(ScalarKind kind, Shape shape, Word address)>;
-  /// Puts a tensor's elements at an address of the code's.
-  using Store = std::function<void(Word address, const Array& tensor)>;
 
   /// `code` must outlive it. `result_types` are the code's, in the caller's table.
   CallWords(const NativeCode& code, std::vector<TypeId> result_types, Tracer tracer,
             std::string name = "function");
+  /// For code that was generated from `function` of this very module. Both must outlive it.
+  CallWords(const GeneratedCode& generated, Module& module, RegionId function);
 
   const NativeCode& code() const { return code_; }
 
@@ -43,16 +44,19 @@ class CallWords {
   size_t output_count() const { return output_count_; }
   std::vector<Value> results(const Word* outputs, const Fetch& fetch) const;
 
-  /// How many words the effect at `site` passes.
-  size_t effect_count(int64_t site) const;
-  /// Has `host` perform it, and gives the code the answer.
-  void perform(int64_t site, const Word* words, Host& host, const Fetch& fetch,
-               const Store& store) const;
+  /// Has `host` perform the effect at `site`, and gives the code the answer.
+  void perform(int64_t site, const Word* words, Host& host) const;
+
+  // The same two for code in another process, where the words are too.
+  std::vector<Value> results(Word outputs, RemoteMemory& memory) const;
+  void perform(int64_t site, Word words, Host& host, RemoteMemory& memory) const;
 
   /// Finding positions may wait for the program's lock, so call this once the code has returned.
   Trap trap(int64_t site, const std::array<int64_t, 3>& details) const;
 
  private:
+  /// `remote` is null if the code runs here.
+  void serve(const Callout& effect, const Word* words, Host& host, RemoteMemory* remote) const;
   size_t count_words(const std::vector<TypeId>& types) const;
   std::vector<Value> read(const std::vector<TypeId>& types, const Word* words,
                           const Fetch& fetch) const;
@@ -68,8 +72,6 @@ class CallWords {
 
 /// A Fetch for code that runs in this process. The array does not own its memory.
 Array borrowed_array(ScalarKind kind, Shape shape, CallWords::Word address);
-/// The Store that goes with it.
-void store_array(CallWords::Word address, const Array& tensor);
 /// What the service Allocate is asked for, saturating. A count is negative only ahead of the check
 /// that will trap on it.
 int64_t requested_bytes(int64_t count, int64_t size);

@@ -138,10 +138,7 @@ Outcome Share::call(const Invocation& invocation, Host& host) {
   try {
     if (!loaded_) {
       agree_on_data(member_, invocation, plan_);
-      loaded_ = platform_->load(
-          {generated_.code, generated_.code.result_types_in(module_.graph.types),
-           [this](int64_t site) { return generated_.trace(module_.positions, site); },
-           entry_name(module_, invocation.function)});
+      loaded_ = platform_->load({generated_, module_, invocation.function});
     }
     const Traffic before = traffic_so_far();
     const Stopwatch running;

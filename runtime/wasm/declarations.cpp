@@ -1,5 +1,5 @@
 // A module's functions as TypeScript sees them. Kera's types are structural, so none has a name.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 
@@ -20,9 +20,7 @@ constexpr std::string_view kReserved =
     " typeof var void while with yield ";
 
 std::string joined(const Texts& parts, std::string_view separator) {
-  std::string text;
-  for (const std::string& part : parts) text.append(text.empty() ? "" : separator).append(part);
-  return text;
+  return fmt::to_string(fmt::join(parts, separator));
 }
 
 std::string array_of(ScalarKind kind) {
@@ -35,8 +33,8 @@ std::string array_of(ScalarKind kind) {
 std::string type_text(const TypeTable& types, TypeId id);
 
 std::string member_text(const TypeTable& types, const Type& type, size_t k) {
-  const std::string member = type_text(types, type.members[k]);
-  if (type.kind == TypeKind::Tuple) return std::string(member);
+  std::string member = type_text(types, type.members[k]);
+  if (type.kind == TypeKind::Tuple) return member;
   if (type.kind == TypeKind::Struct) return fmt::format("{}: {}", type.names[k], member);
   return types[type.members[k]].members.empty()
              ? fmt::format("\"{}\"", type.names[k])

@@ -12,12 +12,13 @@
 #include "base/memory_size.h"
 #include "runtime/idle_pool.h"
 #include "runtime/process.h"
+#include "runtime/remote_memory.h"
 
 namespace kera::wasm {
 
 /// Serves one thread at a time. If the process dies, the method that finds out throws UserError
 /// (MachineFailure) with how it ended.
-class Node {
+class Node final : public RemoteMemory {
  public:
   using Word = uint64_t;
 
@@ -56,8 +57,8 @@ class Node {
   /// Calls the module's first entry.
   Ending call(const Call& call);
 
-  void write(Word address, const void* from, size_t bytes);
-  void read(Word address, void* to, size_t bytes);
+  void write(Word address, const void* from, size_t bytes) override;
+  void read(Word address, void* to, size_t bytes) override;
 
   /// Whether it is alive, and has finished all that it was asked.
   bool is_idle() const { return !is_busy_ && process_.is_waiting(); }

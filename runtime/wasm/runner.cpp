@@ -23,20 +23,6 @@ Word place(Node& node, const void* from, size_t bytes) {
   return address;
 }
 
-std::vector<Word> read_words(Node& node, Word address, size_t count) {
-  std::vector<Word> words(count);
-  node.read(address, words.data(), count * sizeof(Word));
-  return words;
-}
-
-CallWords::Fetch fetch_from(Node& node) {
-  return [&node](ScalarKind kind, Shape shape, Word address) {
-    Array tensor(kind, std::move(shape));
-    node.read(address, tensor.data(), tensor.size_in_bytes());
-    return tensor;
-  };
-}
-
 /// A worker cannot use the engine that was asked, so asking on every run would start two.
 bool engine_fuses() {
   if (!cache::keeps_tool_outputs()) return borrow_node()->fuses();
@@ -68,13 +54,7 @@ class NodeRunner final : public Executable {
       return place(*node, tensor.data(), tensor.size_in_bytes());
     });
     const Word outputs = node->allocate(words_.output_count() * sizeof(Word)).address;
-    const auto print = [&](int64_t site, Word address) {
-      const std::vector<Word> words = read_words(*node, address, words_.effect_count(site));
-      words_.perform(site, words.data(), host, fetch_from(*node),
-                     [&](Word to, const Array& tensor) {
-                       node->write(to, tensor.data(), tensor.size_in_bytes());
-                     });
-    };
+    const auto print = [&](int64_t site, Word words) { words_.perform(site, words, host, *node); };
     const Node::Ending ending =
         node->call({{context, place(*node, inputs.data(), inputs.size() * sizeof(Word)), outputs},
                     code.stack_bytes,
@@ -87,8 +67,7 @@ class NodeRunner final : public Executable {
       const auto [site, a, b, c] = *ending.trap;
       outcome.trap = words_.trap(site, {a, b, c});
     } else {
-      outcome.results = words_.results(read_words(*node, outputs, words_.output_count()).data(),
-                                       fetch_from(*node));
+      outcome.results = words_.results(outputs, *node);
     }
     return outcome;
   }
