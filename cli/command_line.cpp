@@ -86,7 +86,8 @@ class Reader {
     add_permission_options(command.takes);
     add_receipt_options(command.takes);
     if ((command.takes & Resume) != 0) add_checkpoint_options();
-    app_.add_flag("--json", options.json, "print one JSON document");
+    if ((command.takes & Stdio) == 0)
+      app_.add_flag("--json", options.json, "print one JSON document");
   }
 
   /// False if help was asked for.
@@ -143,8 +144,11 @@ class Reader {
 
   void add_positionals(unsigned takes) {
     if ((takes & File) != 0) {
-      add_text("FILE", "", "a .kera source or a .keg", options_.file)
-          ->required((takes & Evidence) == 0);
+      add("FILE", "", "a .kera source or a .keg", [this](std::string path) {
+        // A script's unset variable must not pass for "verify without a program".
+        if (path.empty()) bad_usage("the name of FILE is empty");
+        options_.file = std::move(path);
+      })->required((takes & Evidence) == 0);
     }
     if ((takes & Folder) != 0) add_text("FOLDER", "", "where to put it", options_.file)->required();
     if ((takes & Action) != 0) add_text("ACTION", "", "`clear`, or none", options_.action);

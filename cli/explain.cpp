@@ -7,7 +7,6 @@
 #include "opt/specialise.h"
 #include "runtime/explain/record.h"
 #include "runtime/explain/report.h"
-#include "runtime/targets.h"
 
 namespace kera::cli {
 namespace {
@@ -200,7 +199,6 @@ ExitStatus explain_kernels(const Options& options) {
   if (options.json ? options.dot || options.html : options.dot && options.html) {
     throw UserError(ExitStatus::BadInput, "give only one of --json, --dot and --html");
   }
-  target_named(options.compile.target);
   check_circuit_options(options);
   if (wants_circuit(options) ? options.dot || options.html : options.circuit.streams) {
     throw UserError(ExitStatus::BadInput,

@@ -9,7 +9,6 @@
 #include "runtime/data/input_error.h"
 #include "runtime/driver/capabilities.h"
 #include "runtime/explain/record.h"
-#include "runtime/targets.h"
 
 namespace kera::cli {
 
@@ -38,7 +37,6 @@ void require_expected(Program& program, const Options& options) {
 }
 
 ExitStatus fingerprint(const Options& options) {
-  target_named(options.compile.target);
   Program program(options.file);
   if (!is_accepted(program, options)) return ExitStatus::Rejected;
   const Module& module = program.module();
@@ -60,11 +58,15 @@ ExitStatus verify(const Options& options) {
     if (given.path) return verify_receipt(options, supervisor, nullptr);
     data::bad_input("`kera verify` needs a FILE or a --receipt; see `kera verify --help`");
   }
-  if (!given.path && (!given.keys.empty() || !given.results.empty() ||
-                      options.permissions.audit_log || !options.words.arguments.empty())) {
+  const auto& [arguments, sizes, types] = options.words;
+  const bool has_evidence = !arguments.empty() || !sizes.empty() || !types.empty() ||
+                            !given.keys.empty() || !given.results.empty() ||
+                            options.permissions.audit_log;
+  if (!given.path && (has_evidence || given.no_replay)) {
     data::bad_input(
-        "arguments, --key, --result and --audit-log are checked against a receipt; name one with "
-        "--receipt");
+        "arguments, --size, --type, --key, --result, --audit-log and --no-replay are for checking "
+        "a "
+        "receipt; name one with --receipt");
   }
   if (options.file.ends_with(".json"))
     data::bad_input("FILE is a .kera or a .keg; a receipt is named with `--receipt {}`",

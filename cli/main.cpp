@@ -12,7 +12,12 @@
 #include "cli/help.h"
 #include "cli/ranks.h"
 #include "cli/report.h"
+#include "gpu/offload.h"
+#include "runtime/aot/build.h"
 #include "runtime/driver/large_stack.h"
+#include "runtime/emulated/models.h"
+#include "runtime/native/stage_watcher.h"
+#include "runtime/targets.h"
 
 namespace kera::cli {
 namespace {
@@ -62,6 +67,15 @@ void reserve_memory_for(const std::string& path) {
   mi_reserve_os_memory(static_cast<size_t>(bytes), true, false);
 }
 
+/// A wrong name is refused even by a command that has no use for it.
+void check_names(const Command& command, const Options& options) {
+  for (const std::string& name : options.targets) {
+    if (name != aot::kEveryX86Level || command.run != build) target_named(name);
+  }
+  if (!options.compile.emulate.empty()) emulated::model_named(options.compile.emulate);
+  const StageWatcher of_any_target(options.compile.print_after, gpu::kStageNames);
+}
+
 ExitStatus execute(const std::vector<std::string>& words) {
   // Looked for by hand, so that a usage error is JSON too.
   const auto options_end = std::ranges::find(words, "--");
@@ -71,6 +85,7 @@ ExitStatus execute(const std::vector<std::string>& words) {
     ExitStatus status = ExitStatus::Success;
     Options options;
     if (const Command* command = parse_command_line(words, options)) {
+      check_names(*command, options);
       reserve_memory_for(options.file);
       status = run_as_job(*command, options, words, [&] {
         run_on_large_stack([&] { status = command->run(options); });

@@ -1,4 +1,4 @@
-// The options that grant, limit and confine, and `kera log`.
+// The options that grant, limit and confine.
 #pragma once
 
 #include "cli/commands.h"

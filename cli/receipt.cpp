@@ -1,6 +1,6 @@
 #include "cli/receipt.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -15,7 +15,6 @@
 #include "runtime/data/input_error.h"
 #include "runtime/receipt/record.h"
 #include "runtime/receipt/verify.h"
-#include "runtime/targets.h"
 
 namespace kera::cli {
 namespace {
@@ -73,27 +72,29 @@ std::string account_of(const receipt::Receipt& claims) {
 
 void show(const Options& options, const receipt::Receipt& claims, const receipt::Verdict& verdict) {
   std::string text;
+  std::vector<std::string_view> unchecked;
   JsonObject links;
   for (size_t k = 0; k < receipt::kLinkCount; ++k) {
     const std::string_view name = name_of(static_cast<Link>(k));
     const auto& [state, detail] = verdict.findings.at(k);
     text += fmt::format("{:<11}{:<11}{}\n", name, name_of(state), detail);
+    if (state == receipt::State::Unchecked) unchecked.push_back(name);
     links.add(name, JsonObject().add("state", name_of(state)).add("detail", detail));
   }
   const std::optional<Link> broken = verdict.broken();
   if (options.json) {
     JsonObject document;
-    document.add("verified", !broken);
+    document.add("verified", verdict.is_verified());
     if (broken) document.add("broken", name_of(*broken));
     document.add("links", links).add("replayed", verdict.was_replayed);
     return write_json(document.add("fingerprint", claims.call.module).add("digest", claims.digest));
   }
   write_output(text);
-  if (broken) return;
+  if (!verdict.is_verified()) return;
   write_output(fmt::format(
-      "verified {} of the {} links of {}\n{}\n",
-      std::ranges::count(verdict.findings, receipt::State::Holds, &receipt::Finding::state),
-      receipt::kLinkCount, options.receipt.path.value(), account_of(claims)));
+      "verified {} of the {} links of {}{}{}\n{}\n", receipt::kLinkCount - unchecked.size(),
+      receipt::kLinkCount, options.receipt.path.value(),
+      unchecked.empty() ? "" : "; unchecked: ", fmt::join(unchecked, ", "), account_of(claims)));
 }
 
 }  // namespace
@@ -125,7 +126,6 @@ void ReceiptWriter::write(const security::RunReport& report,
 ExitStatus verify_receipt(const Options& options, Supervisor& supervisor, Program* program) {
   const ReceiptWords& given = options.receipt;
   const std::string& path = given.path.value();
-  target_named(options.compile.target);
   if (program == nullptr && given.keys.empty() && given.results.empty() &&
       !options.permissions.audit_log && !options.expect) {
     bad_input(
@@ -137,9 +137,15 @@ ExitStatus verify_receipt(const Options& options, Supervisor& supervisor, Progra
   const receipt::Verdict verdict =
       receipt::verify(document, evidence_of(options, supervisor, program));
   show(options, document.receipt, verdict);
-  const std::optional<Link> broken = verdict.broken();
-  if (!broken) return ExitStatus::Success;
-  write_error(fmt::format("error: {}: the {} link is broken\n", path, name_of(*broken)));
+  if (verdict.is_verified()) return ExitStatus::Success;
+  if (const std::optional<Link> broken = verdict.broken()) {
+    write_error(fmt::format("error: {}: the {} link is broken\n", path, name_of(*broken)));
+  } else {
+    write_error(
+        fmt::format("error: {} is not verified: no link is broken, but anyone could have "
+                    "written it; give --key, or replay the run\n",
+                    path));
+  }
   return ExitStatus::Rejected;
 }
 

@@ -16,6 +16,11 @@ namespace {
 /// Of one program, as text; JSON has them all.
 constexpr size_t kMostShown = 100;
 
+JsonObject& beside_failure() {
+  static JsonObject members;
+  return members;
+}
+
 bool errors_are_coloured() {
   const char* no_colour = std::getenv("NO_COLOR");
   const char* terminal = std::getenv("TERM");
@@ -76,12 +81,14 @@ UserError as_user_error(const std::exception& thrown) {
   return {ExitStatus::Bug, std::string("this is a bug in Kera: ") + thrown.what()};
 }
 
+void keep_beside_failure(JsonObject members) { beside_failure() = std::move(members); }
+
 ExitStatus report_failure(bool json, ExitStatus status, const std::string& message) {
   write_error("error: " + message + "\n");
   if (json) {
     const Json error = JsonObject().add("status", static_cast<int>(status)).add("message", message);
     // Not `write_output`, whose failure may be the one being reported.
-    std::puts(Json(JsonObject().add("error", error)).text().c_str());
+    std::puts(Json(beside_failure().add("error", error)).text().c_str());
   }
   return status;
 }

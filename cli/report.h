@@ -18,6 +18,9 @@ void write_json(const Json& document);
 void write_error(std::string_view text);
 /// The status and the message with which an exception ends a command.
 UserError as_user_error(const std::exception& thrown);
+/// With `--json` a failure is the one document, and it then has these members too. For what a run
+/// had produced before it failed.
+void keep_beside_failure(JsonObject members);
 /// Says why the command ends, and gives `status`.
 ExitStatus report_failure(bool json, ExitStatus status, const std::string& message);
 

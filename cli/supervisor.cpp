@@ -92,17 +92,22 @@ void Supervisor::stop_watching() {
   watcher_.join();
 }
 
-void Supervisor::write_log(const security::AuditTrail& trail) const {
-  if (log_path_) write_file(*log_path_, security::export_trail(trail));
+void Supervisor::write_log(const security::AuditTrail& trail) {
+  try {
+    if (log_path_) write_file(*log_path_, security::export_trail(trail));
+  } catch (const UserError& error) {
+    log_failure_ = error;
+  }
+}
+
+void Supervisor::tell_log_failure() const {
+  if (log_failure_) report_failure(false, log_failure_->status(), log_failure_->what());
 }
 
 void Supervisor::end_with(const security::AuditEvent& event, const std::function<void()>& end) {
   manager_.log().record_last(event, [&](const security::AuditTrail& trail) {
-    try {
-      write_log(trail);
-    } catch (const UserError& error) {
-      report_failure(false, error.status(), error.what());
-    }
+    write_log(trail);
+    tell_log_failure();
     end();
   });
 }
@@ -121,6 +126,7 @@ void Supervisor::admit(const Module& module, const Export& entry) {
     manager_.admit(module, entry);
   } catch (...) {
     finish();
+    tell_log_failure();
     throw;
   }
 }
@@ -137,6 +143,7 @@ security::RunReport Supervisor::launch(security::RunRequest request) {
     report = security::launch(manager_, request);
   } catch (...) {
     finish();
+    tell_log_failure();
     throw;
   }
   finish();

@@ -25,6 +25,9 @@ class Supervisor {
   void admit(const Module& module, const Export& entry);
   /// As `security::launch`, with what is left of the time limit.
   security::RunReport launch(security::RunRequest request);
+  /// Why the log of a launch that gave a report was not written. The caller shows the results, and
+  /// then throws this.
+  const std::optional<UserError>& log_failure() const { return log_failure_; }
 
  private:
   enum class Stage : uint8_t { Preparing, Running, Finished };
@@ -32,7 +35,9 @@ class Supervisor {
   void catch_signals();
   void watch();
   void stop_watching();
-  void write_log(const security::AuditTrail& trail) const;
+  void write_log(const security::AuditTrail& trail);
+  /// For when another failure ends the command.
+  void tell_log_failure() const;
   void finish();
   /// Logs `event` as the last, lets no effect follow it, and calls `end`, which must not return.
   void end_with(const security::AuditEvent& event, const std::function<void()>& end);
@@ -42,6 +47,7 @@ class Supervisor {
   const std::optional<std::string> log_path_;
   security::SecurityManager manager_;
   std::vector<int> caught_;
+  std::optional<UserError> log_failure_;
   /// For `stage_` and the log's file. Whoever ends the process holds it.
   std::mutex mutex_;
   Stage stage_ = Stage::Preparing;

@@ -8,7 +8,7 @@ A new entry is a folder of tests/frozen/corpus with a main.kera and no record.js
     // checkpoint: N        that run saves every N iterations, and is resumed from its last checkpoint but one
 
 The entry gains main.keg, a receipt and an audit log for each run, their files and checkpoints, and record.json.
-New flags, targets, passes and parts of the C and Python APIs are appended to tests/frozen/interface.txt.
+Whatever tools/interface.py newly lists is appended to tests/frozen/interface.txt.
 """
 
 import json
@@ -31,9 +31,9 @@ RUN = re.compile(r"^// run: (.*)(?:\n// checkpoint: (\d+))?$", re.MULTILINE)
 TRAPPED = 3
 
 
-def kera(folder: Path, *words: str) -> Any:
+def kera(folder: Path, *words: str, statuses: tuple[int, ...] = (0, TRAPPED)) -> Any:
     done = subprocess.run([KERA, *words, "--json"], cwd=folder, capture_output=True, encoding="utf-8", check=False)
-    if done.returncode not in (0, TRAPPED):
+    if done.returncode not in statuses:
         raise RuntimeError(f"in {folder.name}, kera {shlex.join(words)}\n{done.stdout}{done.stderr}")
     return json.loads(done.stdout)
 

@@ -7,11 +7,8 @@
 
 #include "base/files.h"
 #include "base/printable.h"
-#include "runtime/data/digest.h"
-#include "runtime/data/formats.h"
 #include "runtime/data/input_error.h"
 #include "runtime/data/text.h"
-#include "runtime/data/type_text.h"
 #include "runtime/receipt/record.h"
 
 namespace kera::receipt {
@@ -50,8 +47,7 @@ std::string recorded_word(const Datum& argument, const std::string& name,
   if (const auto found = find_input(evidence, *argument.file)) return *found;
   bad_input(
       "`{}` was read from '{}', which is not a file below this folder, the receipt's or one that "
-      "is "
-      "granted; give it as an argument",
+      "is granted; give it as an argument",
       name, printable(*argument.file));
 }
 
@@ -102,20 +98,6 @@ ArgumentWords words_for(const Call& call, const Module& module, const Export& en
     if (names_file(words.arguments[k])) require_readable(words.arguments[k]);
   }
   return words;
-}
-
-std::string digest_of_file(const std::string& path, const std::string& type_as_text) {
-  if (!data::is_data_file(path)) bad_input("the name must end in {}", data::kDataExtensions);
-  Module module;
-  TypeTable& types = module.graph.types;
-  const TypeId type = parse_shaped_type(types, type_as_text);
-  // A result file is read just as the argument of a function that takes its type would be.
-  const NodeId exit = module.graph.intern(Node{.op = Op::Order, .type = types.unit()});
-  const Export reader{
-      .function = module.graph.intern(Region{
-          .exit = exit, .signature = Signature{.parameters = {{type}}, .result = types.unit()}}),
-      .parameter_names = {"result"}};
-  return value_digest(types, bind_arguments(module, reader, {.arguments = {path}}).arguments[0]);
 }
 
 }  // namespace kera::receipt

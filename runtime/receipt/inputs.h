@@ -13,10 +13,6 @@ namespace kera::receipt {
 ArgumentWords words_for(const Call& call, const Module& module, const Export& entry,
                         const Evidence& evidence);
 
-/// The digest of the value in a file, read as a result of this type. Throws UserError (BadInput) if
-/// it is not one.
-std::string digest_of_file(const std::string& path, const std::string& type);
-
 /// Throws UserError (BadInput), with the cause, unless `path` can be opened.
 void require_readable(const std::string& path);
 

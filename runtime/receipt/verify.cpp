@@ -3,16 +3,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 #include "base/printable.h"
 #include "graph/fingerprint.h"
 #include "runtime/data/input_error.h"
 #include "runtime/data/stream.h"
 #include "runtime/data/text.h"
+#include "runtime/receipt/findings.h"
 #include "runtime/receipt/hex.h"
 #include "runtime/receipt/inputs.h"
 #include "runtime/receipt/record.h"
+#include "runtime/receipt/result_files.h"
 #include "runtime/security/audit_log.h"
 
 namespace kera::receipt {
@@ -20,80 +21,11 @@ namespace {
 
 using data::counted;
 
-template <typename... Arguments>
-Finding finding(State state, fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  return {state, printable(fmt::format(format, std::forward<Arguments>(arguments)...))};
-}
-
-/// Enough to tell two apart by eye. Whole digests are compared.
-std::string brief(std::string_view digest) { return std::string(digest.substr(0, 16)) + "..."; }
-
-/// How `found` differs from what the receipt says, if it does.
-std::optional<std::string> difference(const ValueSummary& found, const ValueSummary& recorded) {
-  if (found.type != recorded.type) return fmt::format("is {}, not {}", found.type, recorded.type);
-  if (found.digest == recorded.digest) return std::nullopt;
-  return fmt::format("has the digest {}, not {}", brief(found.digest), brief(recorded.digest));
-}
-
 std::optional<std::string> argument_difference(const Datum& found, const Datum& recorded) {
   std::optional<std::string> how = difference(found, recorded);
   if (!how || !found.literal || !recorded.literal || found.literal == recorded.literal) return how;
   return fmt::format("is {}, not {}", data::excerpt(*found.literal),
                      data::excerpt(*recorded.literal));
-}
-
-/// What `attempt` found wrong with its input, which here is a finding rather than an error.
-template <typename Attempt>
-std::optional<std::string> refusal_of(const Attempt& attempt) {
-  try {
-    attempt();
-    return std::nullopt;
-  } catch (const UserError& error) {
-    if (error.status() != ExitStatus::BadInput) throw;
-    return error.what();
-  }
-}
-
-/// Something that a run left behind.
-struct Product {
-  std::string name;
-  ValueSummary value;
-};
-
-/// The results, or `only` one of them, and then what was last saved at each path.
-std::vector<Product> products_of(const Receipt& receipt, std::optional<size_t> only) {
-  std::vector<Product> products;
-  for (size_t k = 0; k < receipt.results.size(); ++k) {
-    if (only.value_or(k) != k) continue;
-    products.push_back(
-        {fmt::format("result {} of {}", k + 1, receipt.results.size()), receipt.results[k]});
-  }
-  std::map<std::string, ValueSummary> saved;
-  for (const security::Observation& seen : receipt.observed) {
-    if (seen.action == "save") saved[seen.subject] = {seen.type, seen.value};
-  }
-  for (const auto& [path, value] : saved)
-    products.push_back({"what was saved as '" + path + "'", value});
-  return products;
-}
-
-Finding identify(const std::string& path, const std::vector<Product>& products) {
-  std::map<std::string, std::string> digests_by_type;
-  std::optional<std::string> unreadable;
-  for (const auto& [name, value] : products) {
-    const std::string& type = value.type;
-    if (!digests_by_type.contains(type)) {
-      std::string& digest = digests_by_type[type];
-      unreadable = refusal_of([&] { digest = digest_of_file(path, type); });
-    }
-    if (digests_by_type[type] == value.digest) return finding(State::Holds, "{} is {}", path, name);
-  }
-  if (products.size() != 1)
-    return finding(State::Broken, "{} is nothing that the run returned or saved", path);
-  const auto& [name, value] = products[0];
-  return finding(State::Broken, "{} is not {}: it {}", path, name,
-                 unreadable ? fmt::format("cannot be read as {}: {}", value.type, *unreadable)
-                            : difference({value.type, digests_by_type[value.type]}, value).value());
 }
 
 /// Whether a log that still has its first events begins with just these grants.
@@ -121,14 +53,17 @@ class Verifier {
   Verdict run() {
     verdict_[Link::Signature] = check_signature();
     if (verdict_.broken()) return verdict_;
+    // A log that cannot be read is refused before a long replay, though its link is the last.
+    const Finding log = check_log();
     verdict_[Link::Program] = check_program();
     if (!verdict_.broken()) verdict_[Link::Input] = check_inputs();
-    if (!evidence_.result_files.empty()) verdict_[Link::Result] = check_result_files();
+    if (!evidence_.result_files.empty())
+      verdict_[Link::Result] = check_result_files(receipt_, evidence_.result_files);
     if (!verdict_.broken() && invocation_ != nullptr && evidence_.replay) replay();
     if (!verdict_.broken() && verdict_[Link::Result].state == State::Unchecked) {
       verdict_[Link::Result].detail = "nothing was run, and no result file was given";
     }
-    verdict_[Link::Log] = check_log();
+    verdict_[Link::Log] = log;
     return verdict_;
   }
 
@@ -247,20 +182,6 @@ class Verifier {
     return {State::Holds, counted(found.arguments.size(), "argument")};
   }
 
-  Finding check_result_files() const {
-    const std::vector<std::string>& paths = evidence_.result_files;
-    for (const std::string& path : paths) require_readable(path);
-    std::string matches;
-    for (size_t k = 0; k < paths.size(); ++k) {
-      const bool is_in_order = paths.size() == receipt_.results.size();
-      const Finding found =
-          identify(paths[k], products_of(receipt_, is_in_order ? std::optional(k) : std::nullopt));
-      if (found.state == State::Broken) return found;
-      matches += found.detail + ", ";
-    }
-    return {State::Holds, matches + "by the receipt's word"};
-  }
-
   size_t count_of(std::string_view action) const {
     return std::ranges::count(receipt_.observed, action, &security::Observation::action);
   }
@@ -329,6 +250,8 @@ class Verifier {
     try {
       trail = security::verify_trail(*evidence_.log);
     } catch (const UserError& error) {
+      // Another kind of file, or a later version, is no sign that a log was changed.
+      if (error.status() == ExitStatus::BadInput) data::bad_input("--audit-log: {}", error.what());
       return finding(State::Broken, "{}", error.what());
     }
     if (const std::string head = trail.head().hex(); head != receipt_.log) {
@@ -366,6 +289,10 @@ std::optional<Link> Verdict::broken() const {
   const auto first = std::ranges::find(findings, State::Broken, &Finding::state);
   if (first == findings.end()) return std::nullopt;
   return static_cast<Link>(first - findings.begin());
+}
+
+bool Verdict::is_verified() const {
+  return !broken() && (was_replayed || (*this)[Link::Signature].state == State::Holds);
 }
 
 Verdict verify(const Document& document, const Evidence& evidence) {

@@ -39,6 +39,9 @@ struct Verdict {
   const Finding& operator[](Link link) const { return findings.at(static_cast<size_t>(link)); }
   /// The first.
   std::optional<Link> broken() const;
+  /// No link is broken, and a replay or one of the verifier's keys vouches for the outcome. The
+  /// other links only compare evidence with the receipt, which anyone could have written.
+  bool is_verified() const;
 };
 
 /// Any of it may be absent. A link without evidence stays unchecked.

@@ -36,6 +36,11 @@ class Usage(Case):
             ("build p.kera -o p.kera", "replace a source"),
             ("build p.kera -o absent/p.keg", "absent/p.keg"),
             ("fingerprint p.kera extra", "extra"),
+            ("fingerprint p.kera --print-after all-of-it", "all-of-it"),
+            ("build p.kera -o p.keg --emulate z80", "z80"),
+            ("verify p.kera --target z80", "z80"),
+            ("run p.kera --target z80 --target interp", "z80"),
+            ("run p.kera --target x86", "'x86'"),
         ]:
             with self.subTest(words):
                 done = self.kera(*words.split(), status=2)
@@ -46,6 +51,11 @@ class Usage(Case):
     def test_a_failure_is_json_too(self) -> None:
         self.assertEqual(self.document("run", "--no-such", status=2)["error"]["status"], 2)
         self.assertIn('a"\\b', self.document("check", 'a"\\b', status=2)["error"]["message"])
+
+    def test_a_failure_keeps_what_was_printed(self) -> None:
+        self.write("f.kera", 'import std.fs; pub fn main() -> i64 uses console, fs_read { print("a"); fs.load("/a") }')
+        document = self.document("run", "f.kera", "--allow", "fs_read=.", status=5)
+        self.assertEqual((document["printed"], document["error"]["status"]), ("a\n", 5))
 
     def test_every_target_runs_or_says_why_not(self) -> None:
         targets = self.document("targets")["targets"]

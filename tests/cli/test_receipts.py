@@ -66,8 +66,10 @@ class Receipts(Case):
 
     def verify(self, *words: str, broken: str | None = None, program: str | None = "m.kera") -> Any:
         files = [program] if program else []
-        verdict = self.document("verify", *files, "--receipt", "r.json", *words, status=1 if broken else 0)
-        self.assertEqual((verdict["verified"], verdict.get("broken")), (broken is None, broken), verdict)
+        replays = program is not None and not {"--result", "--no-replay"} & set(words)
+        is_verified = broken is None and (replays or "--key" in words)
+        verdict = self.document("verify", *files, "--receipt", "r.json", *words, status=0 if is_verified else 1)
+        self.assertEqual((verdict["verified"], verdict.get("broken")), (is_verified, broken), verdict)
         return verdict
 
     def rewrite(self, receipt: Any, edit: Callable[[Any], object]) -> None:
@@ -107,6 +109,22 @@ class Recording(Receipts):
         words = ["--entry", "share", "4", "--receipt", "r.json", "--sign", "/dev/stdin"]
         self.assertEqual(self.kera("run", "m.kera", *words, input="no key", status=2).stdout, "3\n")
         self.assertNotIn("r.json", self.files())
+
+    def test_nothing_is_lost_with_a_record_that_cannot_be_written(self) -> None:
+        run = ["run", "m.kera", "[1, 2]", "2", "--digest"]
+        text, document = self.kera(*run).stdout, self.document(*run)
+        for receipt, log in [("/dev/full", "kept"), ("kept", "/dev/full")]:
+            with self.subTest(receipt=receipt, log=log):
+                words = [*run, "--receipt", receipt, "--audit-log", log]
+                self.assertEqual(self.kera(*words, status=6).stdout, text)
+                (self.folder / "kept").unlink()
+                failed = self.document(*words, status=6)
+                self.assertIn("/dev/full", failed.pop("error")["message"])
+                self.assertEqual(failed, document)
+
+    def test_a_log_that_cannot_be_written_hides_no_denial(self) -> None:
+        done = self.kera("run", "m.kera", "--entry", "world", "--audit-log", "/dev/full", status=5)
+        self.assertRegex(done.stderr, "/dev/full.*\n.*--allow")
 
     def test_it_changes_no_output_and_leaves_the_cache_alone(self) -> None:
         shown = self.kera("run", "m.kera", "x.csv", "2", "--receipt", "r.json").stdout
@@ -220,7 +238,9 @@ class Replay(Receipts):
             self.verify("--audit-log", "run.log", broken="log", program=None)
         self.rewrite(receipt, lambda _: None)
         self.write("empty.log", "")
-        self.verify("--audit-log", "empty.log", broken="log")
+        self.assertIn("does not start as an audit log", self.refusal("--audit-log", "empty.log"))
+        self.write("later.log", (self.folder / "run.log").read_text().replace('"version":1', '"version":2'))
+        self.assertIn("only version 1", self.refusal("--audit-log", "later.log"))
         self.write("run.log", (self.folder / "run.log").read_text().replace("console", "entropy"))
         self.verify("--audit-log", "run.log", broken="log", program=None)
 
@@ -340,6 +360,15 @@ class Signatures(Receipts):
         self.record("x.csv", "2")
         self.verify("--key", "a.pub", broken="signature")
 
+    def test_only_a_key_or_a_replay_verifies(self) -> None:
+        self.record("x.csv", "2", "--sign", "a.pem", "--out", "y.csv", "--out", "s.json")
+        words = ["verify", "--receipt", "r.json", "--result", "s.json", "--expect", self.receipt["program"]["module"]]
+        done = self.kera(*words, status=1)
+        self.assertIn("anyone could have written it", done.stderr)
+        self.assertNotIn("verified", done.stdout)
+        self.assertIn("3 of the 5 links of r.json; unchecked: input, log", self.kera(*words, "--key", "a.pub").stdout)
+        self.assertIn("is empty", self.kera("verify", "", "--receipt", "r.json", "--key", "a.pub", status=2).stderr)
+
     def test_every_member_is_covered(self) -> None:
         def forgeries(value: Any) -> list[Any]:
             if isinstance(value, dict):
@@ -403,7 +432,8 @@ class Signatures(Receipts):
 
     def test_usage(self) -> None:
         self.assertIn("nothing to check", self.kera("verify", "--receipt", "r.json", status=2).stderr)
-        self.assertIn("--receipt", self.kera("verify", "m.kera", "--key", "a.pub", status=2).stderr)
+        for word in ("--key=a.pub", "--size=N=3", "--no-replay"):
+            self.assertIn("--receipt", self.kera("verify", "m.kera", word, status=2).stderr)
         self.assertIn("FILE", self.kera("verify", status=2).stderr)
         self.assertIn("`--receipt r.json`", self.kera("verify", "r.json", status=2).stderr)
 

@@ -65,7 +65,9 @@ class Corpus(unittest.TestCase):
                 evidence.append("--no-replay")
                 links.remove("result")
             with self.copy_for(run) as folder:
-                verdict = kera(folder, "verify", "main.keg", "--target", "interp", *evidence)
+                status = 0 if links & {"signature", "result"} else 1
+                verdict = kera(folder, "verify", "main.keg", "--target", "interp", *evidence, statuses=(status,))
+                self.assertNotIn("broken", verdict)
                 holding = {name for name, link in verdict["links"].items() if link["state"] == "holds"}
                 self.assertEqual((holding, verdict["digest"]), (links, run.digest))
                 self.assertEqual(kera(folder, "log", f"{run.name}.log")["head"], run.receipt["run"]["log"])
