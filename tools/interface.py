@@ -1,4 +1,4 @@
-"""Lists what scripts and programs can name: commands, flags, targets, passes, and the C and Python APIs.
+"""Lists what scripts and programs can name: commands, flags and their words, members of JSON, and the APIs.
 
 A line holds all that a user relies on, such as a member's place and type, so an incompatible change removes a line and
 an addition only adds one.
@@ -7,12 +7,21 @@ an addition only adds one.
 import ast
 import json
 import re
+import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from tools.interface_outputs import javascript_lines, json_lines
+
 ROOT = Path(__file__).resolve().parents[1]
 HEADERS = ("bindings/c/include/kera.h", "runtime/aot/c/kera_abi.h")
+# Those whose values come from a list. The stages of --print-after are not promised.
+CHOICES = (
+    ("build", "--emit"),
+    *(("run", flag) for flag in ("--allow", "--emulate", "--fpga", "--placement", "--sandbox")),
+)
 
 
 def command_lines(kera: Path) -> Iterator[str]:
@@ -23,6 +32,9 @@ def command_lines(kera: Path) -> Iterator[str]:
         yield f"kera {command}"
         for names in re.findall(r"^ {1,8}((?:--?\w[\w-]*,? ?)+)", output(command, "--help"), re.MULTILINE):
             yield from (f"kera {command} {flag}" for flag in re.findall(r"-[\w-]+", names))
+    for command, flag in CHOICES:
+        offered = output("completions", "bash", "--", command, flag, "")
+        yield from (f"kera {command} {flag} {line.split()[0]}" for line in offered.splitlines())
     yield from (f"target {target['name']}" for target in json.loads(output("targets", "--json"))["targets"])
     passes = (ROOT / "compiler/opt/passes.def").read_text("utf-8")
     yield from (f"pass {word}" for word in re.findall(r'^KERA_PASS\(\s*\w+,\s*"([\w-]+)"', passes, re.MULTILINE))
@@ -68,6 +80,22 @@ def python_lines(package: Path) -> Iterator[str]:
                 yield from definition_lines(f"python kera.{node.name}", node)
 
 
+def binding_lines() -> Iterator[str]:
+    """The texts that the bindings take and give."""
+    settings = (ROOT / "bindings/c/settings.cpp").read_text("utf-8")
+    yield from (f"c option {name}" for name in re.findall(r'\bname == "([\w-]+)"', settings))
+    errors = (ROOT / "bindings/python/kera/_errors.py").read_text("utf-8")
+    yield from (f"python kera.Trap.kind {kind}" for kind in re.findall(r'^    "(\w+)",$', errors, re.MULTILINE))
+
+
+def probe_lines(kera: Path) -> Iterator[str]:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(shutil.copytree(ROOT / "tests/frozen/probe", Path(scratch, "probe")))
+        yield from json_lines(kera, folder)
+        yield from javascript_lines((folder / "probe.d.mts").read_text("utf-8"))
+        yield from c_lines((folder / "probe.h").read_text("utf-8"))
+
+
 def interface(kera: Path) -> set[str]:
-    lines = {*command_lines(kera), *python_lines(ROOT / "bindings/python/kera")}
+    lines = {*command_lines(kera), *probe_lines(kera), *binding_lines(), *python_lines(ROOT / "bindings/python/kera")}
     return lines.union(*(c_lines((ROOT / header).read_text("utf-8")) for header in HEADERS))

@@ -1,5 +1,6 @@
 """The corpus covers all that this build has. If not, add an entry, as tools/freeze.py says."""
 
+import json
 import re
 import unittest
 
@@ -58,6 +59,9 @@ class Coverage(unittest.TestCase):
         self.assertLessEqual({"posn", "pass", "optg"}, {tag for sections in KEGS for tag in sections})
         self.assertEqual({"signature" in run.receipt for run in RUNS}, {False, True})
         self.assertEqual({run.trapped for run in RUNS}, {False, True})
+        self.assertEqual({"samples" in run.receipt for run in RUNS}, {False, True})
+        logs = [json.loads((run.folder / f"{run.name}.log").read_bytes().splitlines()[0]) for run in RUNS]
+        self.assertEqual({log["count"] > log["capacity"] for log in logs}, {False, True})
         recorded = {"load", "save", "exists", "now", "entropy"}
         self.assertEqual({action for run in RUNS for action in run.actions}, recorded | {"ffi"})
         saved = b"".join(run.checkpoint.read_bytes() for run in RUNS if run.checkpoint.exists())
