@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/interruption.h"
+#include "opt/trace.h"
 #include "verilog/arithmetic/operations.h"
-#include "verilog/source_names.h"
 
 namespace kera::verilog {
 namespace {

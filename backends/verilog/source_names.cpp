@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "opt/trace.h"
+
 namespace kera::verilog {
 namespace {
 
@@ -44,18 +46,6 @@ Source source_at(const Position& position, const SourceMap* sources) {
 }
 
 }  // namespace
-
-std::vector<Position> trace_of(const Positions& positions, const std::vector<Site>& sites,
-                               int64_t site) {
-  std::vector<Position> found;
-  for (; site != Site::kNone; site = sites[site].caller) {
-    const Site& at = sites[site];
-    if (auto position = positions.find(at.function, at.region, at.node)) {
-      found.push_back(std::move(*position));
-    }
-  }
-  return found;
-}
 
 Describe describer(const Positions& positions, std::vector<Site> sites, const SourceMap* sources) {
   return [&positions, sites = std::move(sites), sources](int64_t origin) {

@@ -8,9 +8,6 @@
 
 namespace kera::verilog {
 
-std::vector<Position> trace_of(const Positions& positions, const std::vector<Site>& sites,
-                               int64_t site);
-
 /// Gives the innermost place outside the standard library. `sources` may be null; it and
 /// `positions` must outlive the result.
 Describe describer(const Positions& positions, std::vector<Site> sites, const SourceMap* sources);

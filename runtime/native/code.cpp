@@ -9,6 +9,7 @@
 #include "base/float_mode.h"
 #include "ir/walk.h"
 #include "kernel/pipeline.h"
+#include "opt/trace.h"
 #include "runtime/native/stage_watcher.h"
 #include "runtime/pass_choice.h"
 #include "runtime/platform.h"
@@ -61,14 +62,7 @@ std::vector<TypeId> NativeCode::result_types_in(TypeTable& table) const {
 }
 
 std::vector<Position> GeneratedCode::trace(const Positions& positions, int64_t site) const {
-  std::vector<Position> found;
-  for (; site != Site::kNone; site = sites[site].caller) {
-    const Site& at = sites[site];
-    if (auto position = positions.find(at.function, at.region, at.node)) {
-      found.push_back(std::move(*position));
-    }
-  }
-  return found;
+  return trace_of(positions, sites, site);
 }
 
 GeneratedCode tables_of(const Graph& graph, Lowered& lowered,

@@ -128,7 +128,7 @@ void Writer::write_loop(const Instr& instr) {
 }
 
 void Writer::write_call(const Instr& instr) {
-  const std::string call = fmt::format("function{}({})", instr.imm, list(instr.operands));
+  const std::string call = fmt::format("{}({})", function_name(instr.imm), list(instr.operands));
   if (instr.results.empty()) return line("{};", call);
   const std::string results = fmt::format("results{}", instr.results[0].index);
   line("const auto {} = {};", results, call);

@@ -180,13 +180,15 @@ class Spreader : public ir::Rewriter {
 
   void emit_piece(const Pieces& pieces, int piece, Value item) {
     for (const Instr& instr : pieces.body().body) {
-      const auto own = pieces.piece_of.find(&instr);
-      if (own == pieces.piece_of.end()) {
-        if (!is_slot(instr) && instr.op != Op::Release) rewrite(instr);
-        if (!is_slot(instr)) continue;
+      if (is_slot(instr)) {
         const Copies& slot = copies_[instr.result()];
         bind(instr.result(), b_.pure(Op::Offset, Type::pointer(),
                                      {slot.pointer, b_.mul(item, slot.units)}, kVectorBytes));
+        continue;
+      }
+      const auto own = pieces.piece_of.find(&instr);
+      if (own == pieces.piece_of.end()) {
+        if (instr.op != Op::Release) rewrite(instr);
         continue;
       }
       if (own->second > piece) return;

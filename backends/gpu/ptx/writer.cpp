@@ -161,7 +161,7 @@ void Writer::write_call(const Instr& instr) {
     append_item(arguments, fmt::format("argument{}", k));
   }
   line(".param .align 8 .b8 returned[{}]", 8 * std::max<size_t>(instr.results.size(), 1));
-  line("call (returned), function{}, ({})", instr.imm, arguments);
+  line("call (returned), {}, ({})", function_name(instr.imm), arguments);
   for (size_t k = 0; k < instr.results.size(); ++k) {
     const Type type = passed_type(function_.type(instr.results[k]));
     load_word(instr.results[k], fmt::format("ld.param.{}", register_type(type)),
