@@ -1,6 +1,7 @@
 # The `kera` program, run as a user runs it.
 
-foreach(subject fmt cli diff receipts explain cache targets checkpoints ranks limits endings help)
+foreach(subject fmt cli diff receipts signatures explain cache targets checkpoints checkpoint_files
+                ranks limits endings help)
   kera_unittest(${subject} tests.cli.test_${subject})
 endforeach()
 kera_unittest(gpu_commands tests.cli.test_gpu)

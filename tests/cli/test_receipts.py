@@ -1,84 +1,13 @@
 """`kera run --receipt` and `kera verify --receipt`: each link, broken in each way."""
 
-import hashlib
 import json
 import os
 import subprocess
 import unittest
-from collections.abc import Callable
-from typing import Any
 
+from tests.cli.receipt_case import MODEL, ZERO, Receipts
 from tests.security.system import forbidding
-from tests.support.case import Case
 from tests.support.project import KERA
-
-MODEL = """\
-import std.fs;
-import std.random;
-import std.time;
-struct Row { id: i32, at: f32[2] }
-enum Verdict { Pass, Fail(f64[2]) }
-pub fn main<N>(x: f64[N], by: f64) -> (f64[N], f64) uses console {
-    print("{} items", N);
-    (x * by, sum(x) * 0.5)
-}
-pub fn ramp<T: Num, N>(x: &mut T[2]) -> T[N] { x += 1; [T(i) for i in 0..N] }
-pub fn kinds(n: i64, _text: str) -> (Row[n], f32[0, 3], Verdict, (i8, bool), f64[2]) {
-    let rows = [Row { id: i32(i), at: [0.1, f32(i)] } for i in 0..n];
-    (rows, full([0, 3], 0.0f32), Verdict.Pass, (-1, true), [nan, -0.0])
-}
-enum Side { Buy, Sell }
-pub fn sides() -> (Side[2], Verdict[1]) { ([Side.Sell, Side.Buy], [Verdict.Fail([1.0, 2.0])]) }
-pub fn share(d: i64) -> i64 { 12 / d }
-pub fn world() -> (i64, u64, f64) uses fs_read, fs_write, clock, entropy {
-    let rates = fs.load::<f64[2]>("in/rates.json");
-    fs.save("out/twice.json", rates * 2.0);
-    (time.now(), random.entropy(), if fs.exists("in/flag") { sum(rates) } else { 0.0 })
-}
-extern fn cbrt(x: f64) -> f64 uses ffi;
-pub fn foreign() -> f64 uses ffi { cbrt(8.0) }
-"""
-ZERO = "0" * 64
-
-
-def canonical(receipt: dict[str, Any]) -> bytes:
-    """As spec/receipt.md gives them."""
-    body = {name: value for name, value in receipt.items() if name != "signature"}
-    return b"kera.receipt\0" + json.dumps(body, sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()
-
-
-class Receipts(Case):
-    def setUp(self) -> None:
-        super().setUp()
-        self.write("m.kera", MODEL)
-        self.write("x.csv", "1\n2.5\n-3\n")
-
-    def openssl(self, *words: str) -> None:
-        subprocess.run(["openssl", *words], cwd=self.folder, check=True, capture_output=True)
-
-    def make_key(self, name: str, algorithm: str = "ed25519") -> None:
-        self.openssl("genpkey", "-algorithm", algorithm, "-out", f"{name}.pem")
-        self.openssl("pkey", "-in", f"{name}.pem", "-pubout", "-out", f"{name}.pub")
-
-    def record(self, *words: str, status: int = 0) -> Any:
-        self.kera("run", "m.kera", "--receipt", "r.json", *words, status=status)
-        return json.loads((self.folder / "r.json").read_bytes())
-
-    def verify(self, *words: str, broken: str | None = None, program: str | None = "m.kera") -> Any:
-        files = [program] if program else []
-        replays = program is not None and not {"--result", "--no-replay"} & set(words)
-        is_verified = broken is None and (replays or "--key" in words)
-        verdict = self.document("verify", *files, "--receipt", "r.json", *words, status=0 if is_verified else 1)
-        self.assertEqual((verdict["verified"], verdict.get("broken")), (is_verified, broken), verdict)
-        return verdict
-
-    def rewrite(self, receipt: Any, edit: Callable[[Any], object]) -> None:
-        copy = json.loads(json.dumps(receipt))
-        edit(copy)
-        self.write("r.json", json.dumps(copy))
-
-    def refusal(self, *words: str, status: int = 2) -> str:
-        return self.kera("verify", "m.kera", "--receipt", "r.json", *words, status=status).stderr
 
 
 class Recording(Receipts):
@@ -331,99 +260,7 @@ class ResultFiles(Receipts):
                 self.verify("--result", "y.json", "--result", "s.json", broken="result")
 
 
-class Signatures(Receipts):
-    def setUp(self) -> None:
-        super().setUp()
-        self.make_key("a")
-        self.receipt = self.record("x.csv", "2", "--sign", "a.pem")
-
-    def test_openssl_agrees_with_the_specified_bytes(self) -> None:
-        receipt = self.record("--entry", "kinds", "1", 'é"\\\n\x01\x7f😀', "--sign", "a.pem")
-        (self.folder / "bytes").write_bytes(canonical(receipt))
-        self.openssl("pkeyutl", "-sign", "-rawin", "-inkey", "a.pem", "-in", "bytes", "-out", "value")
-        self.assertEqual(receipt["signature"]["value"], (self.folder / "value").read_bytes().hex())
-
-    def test_members_of_a_later_kera_are_ignored_but_signed(self) -> None:
-        self.receipt["run"] |= {"boards": 3, "earlier": [{"target": "arm64", "log": ZERO}]}
-        (self.folder / "bytes").write_bytes(canonical(self.receipt))
-        self.openssl("pkeyutl", "-sign", "-rawin", "-inkey", "a.pem", "-in", "bytes", "-out", "value")
-        self.rewrite(self.receipt, lambda r: r["signature"].update(value=(self.folder / "value").read_bytes().hex()))
-        self.assertTrue(self.verify("--key", "a.pub")["replayed"])
-
-    def test_only_the_verifiers_key_counts(self) -> None:
-        self.make_key("b")
-        self.assertEqual(self.verify()["links"]["signature"]["state"], "unchecked")
-        self.assertEqual(self.verify("--key", "b.pub", "--key", "a.pub")["links"]["signature"]["state"], "holds")
-        self.assertIn("-pubout", self.refusal("--key", "a.pem"))
-        self.record("x.csv", "2", "--sign", "b.pem")
-        self.assertFalse(self.verify("--key", "a.pub", broken="signature")["replayed"])
-        self.record("x.csv", "2")
-        self.verify("--key", "a.pub", broken="signature")
-
-    def test_only_a_key_or_a_replay_verifies(self) -> None:
-        self.record("x.csv", "2", "--sign", "a.pem", "--out", "y.csv", "--out", "s.json")
-        words = ["verify", "--receipt", "r.json", "--result", "s.json", "--expect", self.receipt["program"]["module"]]
-        done = self.kera(*words, status=1)
-        self.assertIn("anyone could have written it", done.stderr)
-        self.assertNotIn("verified", done.stdout)
-        self.assertIn("3 of the 5 links of r.json; unchecked: input, log", self.kera(*words, "--key", "a.pub").stdout)
-        self.assertIn("is empty", self.kera("verify", "", "--receipt", "r.json", "--key", "a.pub", status=2).stderr)
-
-    def test_every_member_is_covered(self) -> None:
-        def forgeries(value: Any) -> list[Any]:
-            if isinstance(value, dict):
-                edits = [value | {name: other} for name, member in value.items() for other in forgeries(member)]
-                return [*edits, value | {"extra": "x"}]
-            if isinstance(value, list):
-                lists = [
-                    [*value[:k], other, *value[k + 1 :]] for k, item in enumerate(value) for other in forgeries(item)
-                ]
-                return lists + ([value[1:]] if value else [])
-            if isinstance(value, str):
-                return [hashlib.sha3_256(value.encode()).hexdigest()]
-            return []
-
-        signature = self.receipt.pop("signature")
-        self.assertGreater(len(forgeries(self.receipt)), 30)
-        for forged in forgeries(self.receipt):
-            self.write("r.json", json.dumps(forged | {"signature": signature}))
-            self.verify("--key", "a.pub", broken="signature", program=None)
-
-    def test_it_survives_being_saved_again(self) -> None:
-        text = (
-            json.dumps(self.receipt, sort_keys=True, indent="\t").replace("\n", "\r\n").replace("x.csv", "\\u0078.csv")
-        )
-        for encoding in ("utf-8-sig", "utf-16"):
-            (self.folder / "r.json").write_bytes(text.encode(encoding))
-            self.verify("--key", "a.pub")
-
-    def test_a_key_from_a_pipe(self) -> None:
-        command = [str(KERA), "run", "m.kera", "x.csv", "2", "--receipt", "r.json", "--sign", "/dev/stdin"]
-        (self.folder / "r.json").unlink()
-        key = (self.folder / "a.pem").read_bytes()
-        subprocess.run(command, cwd=self.folder, input=key, check=True, capture_output=True)
-        self.verify("--key", "a.pub")
-
-    def test_what_is_no_receipt(self) -> None:
-        text = json.dumps(self.receipt)
-        for damaged, message in [
-            ("", "not JSON"),
-            (text[:-1], "not JSON"),
-            (text + "\0{}", "not text"),
-            ("[]", "no member `kera_receipt`"),
-            ("[" * 100_000, "nests too deeply"),
-            (text.replace('"kera_receipt": 1', '"kera_receipt": 2'), "newer version"),
-            (text.replace('"trapped"', '"trapped": true, "trapped"'), "appears twice"),
-            (text.replace('"trapped": false', '"trapped": 0.5'), "number"),
-            (text.replace('"trapped": false', '"trapped": true'), "empty after a trap"),
-            (text.replace('"entry"', '"exit"'), "`program.entry` is missing"),
-            (text.replace('"algorithm"', '"by": "the board", "algorithm"'), "`signature`"),
-            (text.replace(self.receipt["outcome"]["digest"], "1"), "`outcome.digest` is not 64"),
-        ]:
-            with self.subTest(message):
-                self.write("r.json", damaged)
-                self.assertIn(message, self.refusal("--key", "a.pub"))
-
+class Usage(Receipts):
     def test_without_a_receipt_it_lists_effects(self) -> None:
         self.kera("build", "m.kera", "-o", "m.keg")
         self.assertIn("  world uses fs_read, fs_write, clock, entropy\n", self.kera("verify", "m.keg").stdout)
@@ -431,6 +268,7 @@ class Signatures(Receipts):
         self.assertEqual((effects["main"], effects["share"]), (["console"], []))
 
     def test_usage(self) -> None:
+        self.record("x.csv", "2")
         self.assertIn("nothing to check", self.kera("verify", "--receipt", "r.json", status=2).stderr)
         for word in ("--key=a.pub", "--size=N=3", "--no-replay"):
             self.assertIn("--receipt", self.kera("verify", "m.kera", word, status=2).stderr)

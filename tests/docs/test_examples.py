@@ -1,13 +1,12 @@
 """Every example prints what its opening comment says, digest included, however it is run."""
 
-import json
 import re
 import unittest
 from pathlib import Path
 
 from tests.support.project import ROOT
 
-from .transcript import Command, kera, read_commands
+from .transcript import Command, kera, read_commands, targets_run
 
 EXAMPLES = sorted((ROOT / "examples").glob("*.kera"))
 SETTINGS = (["-O0", "--threads", "2"], ["-O2", "--threads", "1"], ["-O3", "--threads", "5"])
@@ -17,15 +16,6 @@ def stated_commands(example: Path) -> list[Command]:
     """A transcript is the indented part of the comment that opens the file."""
     opening = example.read_text(encoding="utf-8").partition("\nimport ")[0]
     return read_commands("\n".join(re.findall(r"^//   (.*)$", opening, re.MULTILINE)))
-
-
-def targets_run(*, natively: bool) -> list[str]:
-    """Those that are compiled and can run here: in this process, or in any other way."""
-    targets = json.loads(kera(["targets", "--json"])[1])["targets"]
-    # The examples print, which a circuit cannot.
-    others = ("interp", "native", "verilog")
-    compiled = [target for target in targets if target["available"] and target["name"] not in others]
-    return [target["name"] for target in compiled if (target["manner"] == "native") == natively]
 
 
 def variations(arguments: list[str], quick: list[str], slow: list[str]) -> list[list[str]]:

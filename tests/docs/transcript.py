@@ -1,5 +1,6 @@
 """Reads and replays transcripts: `$ kera ...` lines, each followed by what it prints."""
 
+import json
 import os
 import re
 import shlex
@@ -33,3 +34,12 @@ def kera(arguments: list[str], folder: Path = ROOT) -> tuple[int, str]:
         [KERA, *arguments], cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8", check=False
     )
     return done.returncode, done.stdout.rstrip()
+
+
+def targets_run(*, natively: bool) -> list[str]:
+    """Those that are compiled and can run here: in this process, or in any other way."""
+    targets = json.loads(kera(["targets", "--json"])[1])["targets"]
+    # The examples print, which a circuit cannot.
+    others = ("interp", "native", "verilog")
+    compiled = [target for target in targets if target["available"] and target["name"] not in others]
+    return [target["name"] for target in compiled if (target["manner"] == "native") == natively]

@@ -6,8 +6,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from tests.docs.test_examples import targets_run
-from tests.docs.transcript import kera
+from tests.docs.transcript import kera, targets_run
 
 from .tiny_model import POSITIONS, TOKENS, TinyModel
 

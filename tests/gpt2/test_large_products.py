@@ -8,8 +8,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from tests.docs.test_examples import targets_run
-from tests.docs.transcript import kera
+from tests.docs.transcript import kera, targets_run
 
 PROGRAM = """
 pub fn along_rows<L, M, K, N>(x: f32[M, K], w: f32[L, K, N], layer: i64) -> (f32[N], f32[M, N]) {
