@@ -31,11 +31,6 @@ std::string clocks(std::optional<int64_t> count) {
   return count ? fmt::format("{} clock{}", *count, *count == 1 ? "" : "s") : "data-dependent";
 }
 
-template <typename Number>
-Json or_null(const std::optional<Number>& number) {
-  return number ? Json(*number) : Json();
-}
-
 JsonObject as_json(const Resources& resources) {
   JsonObject object;
   for (const ResourceName& name : kResources) object.add(name.member, resources.*name.count);

@@ -116,16 +116,16 @@ enum Takes : uint32_t {
   Skip = 1 << 15,
   /// A shell, and the words typed into it.
   Typed = 1 << 16,
-  Receipt = 1 << 20,
+  Receipt = 1 << 17,
   /// What a receipt is checked against. It makes FILE optional.
-  Evidence = 1 << 21,
-  Allow = 1 << 24,
-  Log = 1 << 25,
-  CheckOnly = 1 << 26,
-  Stdio = 1 << 27,
+  Evidence = 1 << 18,
+  Allow = 1 << 19,
+  Log = 1 << 20,
+  CheckOnly = 1 << 21,
+  Stdio = 1 << 22,
   /// It can be one job of several ranks.
-  Jobs = 1 << 19,
-  Resume = 1 << 28,
+  Jobs = 1 << 23,
+  Resume = 1 << 24,
 };
 
 struct Command {
@@ -155,5 +155,8 @@ ExitStatus test(const Options& options);
 ExitStatus create_project(const Options& options);
 ExitStatus manage_cache(const Options& options);
 ExitStatus targets(const Options& options);
+ExitStatus format_files(const Options& options);
+ExitStatus serve_editor(const Options& options);
+ExitStatus complete(const Options& options);
 
 }  // namespace kera::cli

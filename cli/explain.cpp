@@ -21,11 +21,6 @@ Json list_of(const std::vector<Item>& items, const Convert& convert) {
   return converted;
 }
 
-template <typename Item>
-Json or_null(const std::optional<Item>& item) {
-  return item ? Json(*item) : Json();
-}
-
 class JsonWriter {
  public:
   JsonWriter(const Program& program, const Explanation& explanation)

@@ -7,7 +7,6 @@
 #include <cstdio>
 
 #include "base/files.h"
-#include "cli/editing.h"
 #include "cli/project.h"
 #include "cli/report.h"
 #include "keg/keg.h"

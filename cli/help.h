@@ -23,8 +23,7 @@ struct OptionHelp {
 /// From the definition that parses them.
 std::vector<OptionHelp> options_of(const Command& command);
 
-/// The command `completions`.
-ExitStatus complete(const Options& options);
+/// The files of cli/shells.
 std::string_view bash_script();
 std::string_view zsh_script();
 std::string_view fish_script();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <concepts>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -29,6 +30,11 @@ class Json {
  private:
   std::string text_ = "null";
 };
+
+template <typename Item>
+Json or_null(const std::optional<Item>& item) {
+  return item ? Json(*item) : Json();
+}
 
 class JsonObject {
  public:

@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "base/files.h"
-#include "cli/editing.h"
+#include "cli/commands.h"
 #include "server/serve.h"
 
 namespace kera::cli {

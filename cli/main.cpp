@@ -8,8 +8,6 @@
 
 #include "base/sha3.h"
 #include "cli/commands.h"
-#include "cli/editing.h"
-#include "cli/help.h"
 #include "cli/ranks.h"
 #include "cli/report.h"
 #include "gpu/offload.h"
