@@ -15,11 +15,6 @@ std::span<const CodeInfo> all_codes() {
   return kCodes;
 }
 
-bool Diagnostics::has_errors() const {
-  return std::ranges::any_of(all_,
-                             [](const Diagnostic& d) { return d.severity == Severity::Error; });
-}
-
 void Diagnostics::sort_from(size_t first) {
   std::stable_sort(all_.begin() + static_cast<std::ptrdiff_t>(first), all_.end(),
                    [](const Diagnostic& a, const Diagnostic& b) {

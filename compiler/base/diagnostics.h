@@ -46,8 +46,6 @@ inline constexpr size_t kCodeCount =
     }
         .size();
 
-enum class Severity : uint8_t { Error, Warning };
-
 struct Label {
   Span span;
   std::string text;
@@ -64,7 +62,6 @@ struct Diagnostic {
   Code code{};
   Span span;
   std::string message;
-  Severity severity = Severity::Error;
   /// Shown under `span`.
   std::string caption;
   std::vector<Label> notes;
@@ -96,7 +93,7 @@ class Diagnostics {
   }
   size_t count() const { return all_.size(); }
   const std::deque<Diagnostic>& all() const { return all_; }
-  bool has_errors() const;
+  bool has_errors() const { return !all_.empty(); }
   /// Puts all but the earliest `first` in source order.
   void sort_from(size_t first);
 

@@ -39,9 +39,10 @@ class PendingFile {
 
  private:
   std::string path_;
-  /// `path_` with symbolic links followed, so that a link keeps pointing at the new contents.
+  /// `path_` with symbolic links followed, so that a link keeps pointing at the new contents. Empty
+  /// when writing directly.
   std::string destination_;
-  /// Empty once committed, and when writing directly.
+  /// Its name until it is committed. Empty where it needs none, and when writing directly.
   std::string temporary_;
   int descriptor_ = -1;
 };

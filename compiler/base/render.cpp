@@ -11,7 +11,6 @@ namespace kera {
 namespace {
 
 constexpr std::string_view kRed = "1;31";
-constexpr std::string_view kYellow = "1;33";
 constexpr std::string_view kBlue = "1;34";
 constexpr std::string_view kBold = "1";
 
@@ -34,12 +33,11 @@ struct Printable {
   explicit Printable(std::string_view raw) {
     while (!raw.empty()) {
       const auto [c, length] = decode_utf8(raw);
-      const bool is_control = c < ' ' || (c >= 0x7F && c < 0xA0) || is_bidirectional_control(c);
       if (c == '\t') {
         text += "    ";
         columns += 4;
       } else {
-        text += is_control || c == CodePoint::kInvalid ? "\uFFFD" : raw.substr(0, length);
+        text += is_unsafe_to_show(c) || c == CodePoint::kInvalid ? "\uFFFD" : raw.substr(0, length);
         columns += columns_of(c);
       }
       raw.remove_prefix(length);
@@ -85,16 +83,12 @@ Window window_around(const SourceFile& file, uint32_t offset) {
 class Renderer {
  public:
   Renderer(const SourceMap& sources, const Diagnostic& diagnostic, bool colour)
-      : sources_(sources),
-        diagnostic_(diagnostic),
-        colour_(colour),
-        accent_(diagnostic.severity == Severity::Error ? kRed : kYellow) {}
+      : sources_(sources), diagnostic_(diagnostic), colour_(colour) {}
 
   std::string run() {
     const std::vector<Mark> marks = sorted_marks();
     for (const Mark& mark : marks) margin_ = std::max(margin_, std::to_string(mark.line).size());
-    const char* severity = diagnostic_.severity == Severity::Error ? "error" : "warning";
-    out_ = paint(accent_, fmt::format("{}[{}]", severity, code_number(diagnostic_.code))) +
+    out_ = paint(kRed, fmt::format("error[{}]", code_number(diagnostic_.code))) +
            paint(kBold, ": " + Printable(diagnostic_.message).text) + "\n";
     for (size_t i = 0; i < marks.size(); ++i) show(marks[i], i > 0 ? &marks[i - 1] : nullptr);
     for (const Label& note : diagnostic_.notes) {
@@ -158,7 +152,7 @@ class Renderer {
     out_ +=
         fmt::format("{} {}{}\n", gutter("", " |"),
                     std::string(lead.size() + slice(window.begin, mark.span.begin).columns, ' '),
-                    paint(mark.is_primary ? accent_ : kBlue, underline));
+                    paint(mark.is_primary ? kRed : kBlue, underline));
   }
 
   static std::string describe(const Fix& fix) {
@@ -174,7 +168,6 @@ class Renderer {
   const SourceMap& sources_;
   const Diagnostic& diagnostic_;
   bool colour_;
-  std::string_view accent_;
   size_t margin_ = 1;
   std::string out_;
 };

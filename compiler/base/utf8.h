@@ -28,4 +28,9 @@ constexpr bool is_bidirectional_control(char32_t c) {
          (c >= 0x2066 && c <= 0x2069);
 }
 
+/// Whether it could steer a terminal, or make a line read differently.
+constexpr bool is_unsafe_to_show(char32_t c) {
+  return c < ' ' || (c >= 0x7F && c < 0xA0) || is_bidirectional_control(c);
+}
+
 }  // namespace kera

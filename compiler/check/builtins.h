@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "check/kinds.h"
+#include "graph/kinds.h"
 #include "graph/op.h"
 #include "syntax/ast.h"
 

@@ -62,9 +62,6 @@ class Checker {
   /// error was reported.
   void check_root(const ParsedModule& root);
 
-  /// As check_root, but leaves the exports and tests alone.
-  void check_whole(const ParsedModule& parsed);
-
   /// Checks one `pub fn` and what it uses. Nothing if there is none of that name or it has errors.
   std::optional<Export> find_function(const ParsedModule& parsed, std::string_view name);
 

@@ -39,14 +39,10 @@ Checker::Checker(Module& module, const SourceMap& sources, Diagnostics& diagnost
 
 Checker::~Checker() = default;
 
-void Checker::check_whole(const ParsedModule& parsed) {
-  check::for_each_module(state_->program, state_->program.source_of(parsed),
-                         [this](Source& source) { state_->schedule.check_items(source); });
-}
-
 void Checker::check_root(const ParsedModule& root) {
-  check_whole(root);
   check::Program& program = state_->program;
+  check::for_each_module(program, program.source_of(root),
+                         [this](Source& source) { state_->schedule.check_items(source); });
   for (const Entity& entity : program.source_of(root).entities) {
     const bool is_test = entity.item->kind == ast::ItemKind::Test;
     if (!is_test && !(entity.item->kind == ast::ItemKind::Function && entity.item->is_public)) {

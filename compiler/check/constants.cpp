@@ -11,6 +11,8 @@
 namespace kera::check {
 namespace {
 
+static_assert(std::endian::native == std::endian::little, "an array has the bytes of its literal");
+
 /// Each becomes nodes of its own.
 constexpr int64_t kMostCompoundElements = 1 << 20;
 
@@ -30,14 +32,7 @@ std::optional<Value> literal_value(const Draft& draft, const TypeView& types) {
     value.leaves.push_back(Array::of_scalar(kind, static_cast<Bits>(node.ints[0])));
   } else {
     Array& array = value.leaves.emplace_back(kind, node.ints);
-    auto byte = node.bytes.begin();
-    for (int64_t i = 0; i < array.count(); ++i) {
-      Bits bits = 0;
-      for (int shift = 0; shift < bit_width(kind); shift += 8) {
-        bits |= Bits{static_cast<uint8_t>(*byte++)} << shift;
-      }
-      array.set(i, bits);
-    }
+    std::ranges::copy(std::as_bytes(std::span(node.bytes)), array.data());
   }
   return value;
 }
@@ -89,7 +84,6 @@ class LiteralWriter {
     for (const Polynomial& extent : type.extents) shape.push_back(*extent.as_constant());
     const int64_t count = *element_count(shape);
     if (types_.is(type.element, TypeKind::Scalar)) {
-      static_assert(std::endian::native == std::endian::little);
       const int64_t size = count * byte_size(types_[type.element].scalar);
       std::string bytes;
       if (size > 0)

@@ -6,6 +6,7 @@
 
 #include "check/runtime_effects.h"
 #include "check/written_types.h"
+#include "graph/effects.h"
 
 namespace kera::check {
 namespace {
@@ -48,7 +49,7 @@ std::optional<Polynomial> declared_size(Unit& unit, uint32_t local, Span use) {
 }
 
 bool declare_effects(Unit& unit) {
-  const std::span<const std::string_view> names = effect_names();
+  const std::span<const std::string_view> names = kEffectNames;
   bool are_known = true;
   for (const ast::Name& effect : unit.item.effects) {
     const auto found = std::ranges::find(names, effect.text);

@@ -50,19 +50,4 @@ class Journal {
   std::vector<Changes> earlier_;
 };
 
-/// Gives a variable another value until the end of the scope.
-template <typename T>
-class Scoped {
- public:
-  Scoped(T& variable, T value)
-      : variable_(variable), saved_(std::exchange(variable, std::move(value))) {}
-  ~Scoped() { variable_ = std::move(saved_); }
-  Scoped(const Scoped&) = delete;
-  Scoped& operator=(const Scoped&) = delete;
-
- private:
-  T& variable_;
-  T saved_;
-};
-
 }  // namespace kera::check

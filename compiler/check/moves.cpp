@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "check/journal.h"
+#include "check/scoped.h"
 
 namespace kera::check {
 namespace {

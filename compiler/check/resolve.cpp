@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "check/journal.h"
+#include "check/scoped.h"
 #include "check/scopes.h"
 
 namespace kera::check {

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "check/kinds.h"
+#include "graph/kinds.h"
 #include "graph/types.h"
 
 namespace kera::check {
@@ -96,6 +96,8 @@ class TypeView {
       names_;
 };
 
+/// For messages: "integers or `bool`".
+std::string describe_kinds(KindSet kinds);
 std::string_view name_of(Space space);
 /// "a, b, c".
 std::string join(const std::vector<std::string>& items, std::string_view separator = ", ");

@@ -125,10 +125,4 @@ std::optional<size_t> member_named(const Type& type, std::string_view name) {
   return member < type.members.size() ? std::optional(member) : std::nullopt;
 }
 
-std::span<const std::string_view> effect_names() {
-  static constexpr std::string_view kNames[] = {"console", "fs_read", "fs_write",
-                                                "clock",   "entropy", "ffi"};
-  return kNames;
-}
-
 }  // namespace kera::check

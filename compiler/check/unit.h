@@ -144,6 +144,5 @@ bool is_liftable(const TypeView& types, const Signature& signature);
 Signature signature_of(const Type& function);
 /// The place of a struct's field, or of a tuple's member named by its number.
 std::optional<size_t> member_named(const Type& type, std::string_view name);
-std::span<const std::string_view> effect_names();
 
 }  // namespace kera::check

@@ -99,6 +99,14 @@ bool is_movable(const Instr& loop) {
   });
 }
 
+bool makes_tensor(const Function& function, const Instr& instr) {
+  return std::ranges::any_of(instr.results, [&](Value v) { return function.type(v).is_tensor(); });
+}
+
+bool needs_memory(const Function& function, const Instr& instr) {
+  return instr.op == Op::Parallel || (instr.op != Op::Table && makes_tensor(function, instr));
+}
+
 Values free_values(const Function& function, const Block& block) {
   std::unordered_set<Value> seen;
   Values free;
@@ -126,7 +134,7 @@ Values consumed_tensors(const Function& function, const Instr& instr) {
   Values consumed;
   const auto note = [&](const Instr& user) {
     if (user.op == Op::Update) consumed.push_back(user.operands[0]);
-    if (user.op != Op::Loop && user.op != Op::Repeat) return;
+    if (!is_sequential_loop(user)) return;
     std::ranges::copy_if(user.operands, std::back_inserter(consumed),
                          [&](Value value) { return function.type(value).is_tensor(); });
   };

@@ -39,6 +39,9 @@ inline bool is_nest(const Instr& instr) {
   return instr.op == Op::Parallel || instr.op == Op::MatMul;
 }
 
+inline bool is_sequential_loop(const Instr& instr) {
+  return instr.op == Op::Loop || instr.op == Op::Repeat;
+}
 /// The parameters of a Loop or a Repeat, without the index.
 inline Values carried_parameters(const Instr& loop) {
   const Values& all = loop.blocks[0].params;
@@ -55,6 +58,10 @@ bool has_effect(const Instr& instr);
 bool is_pure(const Instr& instr);
 /// Likewise for a Parallel: everything inside it is pure, or is such a Parallel.
 bool is_movable(const Instr& loop);
+
+bool makes_tensor(const Function& function, const Instr& instr);
+/// Whether it needs loops or memory of its own, which the vectoriser cannot always widen.
+bool needs_memory(const Function& function, const Instr& instr);
 
 /// The values, other than constants, that `block` uses and does not define, in order of first use.
 Values free_values(const Function& function, const Block& block);

@@ -40,7 +40,7 @@ void Divergence::propagate_loop(const Instr& loop) {
 void Divergence::propagate(const Block& block) {
   const auto is_varying = [&](Value value) { return varies(value); };
   for (const Instr& instr : block.body) {
-    const bool is_loop = instr.op == Op::Loop || instr.op == Op::Repeat;
+    const bool is_loop = is_sequential_loop(instr);
     if (is_loop) propagate_loop(instr);
     for (const Block& inner : instr.blocks) propagate(inner);
     if (is_loop) {

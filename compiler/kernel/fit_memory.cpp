@@ -11,6 +11,7 @@
 #include "ir/rewriter.h"
 #include "ir/walk.h"
 #include "opt/dead_code.h"
+#include "schedule/allocations.h"
 #include "schedule/savings.h"
 
 namespace kera::ir {
@@ -49,7 +50,7 @@ std::vector<Candidate> candidates_of(const Attempt& attempt, int64_t fewest_byte
   for (size_t number = 0; number < attempt.program.functions.size(); ++number) {
     const Function& function = attempt.program.functions[number];
     for_each_instr(function.body, [&](const Instr& instr) {
-      if (instr.op != Op::Parallel && instr.op != Op::MatMul) return;
+      if (!is_nest(instr)) return;
       for (const Value result : instr.results) {
         const int64_t bytes = tensor_bytes(function, result).value_or(-1);
         const auto buffer = std::ranges::find(buffers, bytes, &PlannedBuffer::bytes);

@@ -120,7 +120,7 @@ Values accumulate(Builder& b, Value count, const Outputs& outputs, const Builder
 }
 
 bool is_pairwise(const Output& output) { return output.combiner == Combiner::Pairwise; }
-bool is_ordered(const Output& output) { return output.is_ordered(); }
+bool needs_order(const Output& output) { return output.is_ordered(); }
 
 }  // namespace
 
@@ -141,14 +141,14 @@ Values identities(Builder& b, const Outputs& outputs) {
 
 Values reduce_in_blocks(Builder& b, Value count, const Outputs& outputs,
                         const BlockReducer& block) {
-  if (b.facts(count).range.high <= kSumBlock || std::ranges::none_of(outputs, is_ordered)) {
+  if (b.facts(count).range.high <= kSumBlock || std::ranges::none_of(outputs, needs_order)) {
     return block(b.index(0), count);
   }
   const auto item = [&](Value number) {
     const Value begin = b.mul(number, kSumBlock);
     return block(begin, b.min(b.sub(count, begin), b.index(kSumBlock)));
   };
-  return accumulate<PairwiseSum>(b, b.div_up(count, kSumBlock), outputs, item, is_ordered);
+  return accumulate<PairwiseSum>(b, b.div_up(count, kSumBlock), outputs, item, needs_order);
 }
 
 Values reduce_in_sequence(Builder& b, Value count, const Outputs& outputs,
@@ -158,7 +158,7 @@ Values reduce_in_sequence(Builder& b, Value count, const Outputs& outputs,
   }
   return reduce_in_blocks(b, count, outputs, [&](Value begin, Value length) {
     const auto shifted = [&](Value i) { return item(b.add(begin, i)); };
-    return accumulate<LaneSum>(b, length, outputs, shifted, is_ordered);
+    return accumulate<LaneSum>(b, length, outputs, shifted, needs_order);
   });
 }
 

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "ir/builder.h"
+#include "ir/orders.h"
 
 namespace kera::ir {
-
-inline constexpr int64_t kSumBlock = 4096;
-inline constexpr int kSumLanes = 64;
 
 /// One result of a Parallel.
 struct Output {
@@ -14,7 +12,7 @@ struct Output {
   Type type;
 
   /// Otherwise any order gives the same bits.
-  bool is_ordered() const { return combiner == Combiner::Sum && is_float(type.kind); }
+  bool is_ordered() const { return ir::is_ordered(combiner, type.kind); }
 };
 using Outputs = std::vector<Output>;
 

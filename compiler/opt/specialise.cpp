@@ -76,7 +76,7 @@ const RegionSummary& Specialisation::summary(RegionId region) {
     const Node& node = module.graph[id];
     const bool is_free = node.op <= kera::Op::Order || node.op == kera::Op::Get;
     made.size += is_elementary(node.op) ? kElementarySize : is_free ? 0 : 1;
-    made.has_loop |= node.op == kera::Op::For || node.op == kera::Op::While;
+    made.has_loop |= is_loop(node.op);
     made.has_update |= node.op == kera::Op::Update;
     for (const RegionId inner : node.regions) {
       const RegionSummary& part = summary(inner);
@@ -114,7 +114,7 @@ Objects Specialiser::entry_arguments(const Invocation& invocation) {
     const bool is_open = !fixes_shapes || invocation.sizes[k] == kOpenSize;
     if (is_open) inputs.push_back({EntryInput::Kind::Size, k});
     const Value size = is_open ? b_.size_parameter() : b_.index(invocation.sizes[k]);
-    arguments.push_back({graph_.types.scalar(ScalarKind::I64), {size}});
+    arguments.push_back({integer, {size}});
   }
   std::vector<std::vector<Leaf>> leaves;
   std::vector<std::vector<uint32_t>> outer_axes;
@@ -175,9 +175,7 @@ Value Specialiser::hand_over(Value leaf, const Site& site) {
   if (!is_float(b_.type(leaf).kind)) return leaf;
   shared_.result.sites.push_back(site);
   set_origin(std::ssize(shared_.result.sites) - 1);
-  return tensors_.generate(b_.shape(leaf), [&](const Values& at) {
-    return b_.apply(Op::Canonical, {b_.read(leaf, at)});
-  });
+  return tensors_.canonical(leaf);
 }
 
 TypeId Specialiser::concrete(const Frame& frame, TypeId type) {

@@ -18,10 +18,7 @@ Values Specialiser::lower_effect(const Operation& op) {
   if (code != kera::Op::Print) {
     // A file or a C function could tell one NaN from another.
     for (Value& operand : operands) {
-      if (!is_float(b_.type(operand).kind)) continue;
-      operand = tensors_.generate(b_.shape(operand), [&, tensor = operand](const Values& at) {
-        return b_.apply(Op::Canonical, {b_.read(tensor, at)});
-      });
+      if (is_float(b_.type(operand).kind)) operand = tensors_.canonical(operand);
     }
     types.push_back(op.type);
     if (op.node.ints.empty()) {

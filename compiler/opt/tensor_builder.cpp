@@ -103,6 +103,11 @@ Value TensorBuilder::generate(const Values& shape, const Item& item, size_t size
   return generate_all(shape, [&](const Values& at) { return Values{item(at)}; }, unroll)[0];
 }
 
+Value TensorBuilder::canonical(Value tensor) {
+  return generate(b_.shape(tensor),
+                  [&](const Values& at) { return b_.apply(Op::Canonical, {b_.read(tensor, at)}); });
+}
+
 Value TensorBuilder::reduce(Value count, Combiner combiner,
                             const std::function<Value(Value)>& item) {
   if (!is_tiny({count})) {

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "ir/builder.h"
+#include "ir/orders.h"
 
 namespace kera::ir {
-
-/// A product's k is cut into blocks of this length, each one chain.
-inline constexpr int64_t kChainLength = 256;
 
 class TensorBuilder {
  public:
@@ -27,6 +25,8 @@ class TensorBuilder {
   Values generate_all(const Values& shape, const Items& items, bool unroll);
   /// `size` is roughly how many instructions an item takes.
   Value generate(const Values& shape, const Item& item, size_t size = 1);
+  /// With every NaN replaced by the one NaN.
+  Value canonical(Value tensor);
   Value reduce(Value count, Combiner combiner, const std::function<Value(Value)>& item);
   Value stack(const Values& items, std::vector<int64_t> shape);
 

@@ -77,7 +77,7 @@ class NestReader {
   /// That of a product, or of the one reduction in each item of a vector.
   void add_depth(const Instr& nest) {
     if (nest.op == Op::MatMul) {
-      return add(nest, 2, kNone, kProductBlock,
+      return add(nest, 2, kNone, kChainLength,
                  {nest.blocks[0].params[1], nest.blocks[1].params[0]});
     }
     const auto is_vector = [&](Value result) { return function_.type(result).rank == 1; };
@@ -155,11 +155,6 @@ class NestReader {
 };
 
 }  // namespace
-
-bool is_ordered(const Function& function, const Instr& parallel, size_t item) {
-  return static_cast<Combiner>(parallel.ints[item]) == Combiner::Sum &&
-         is_float(function.type(parallel.results[item]).kind);
-}
 
 void describe_nest(const Function& function, Step& step) {
   const Instr& nest = *step.instr;

@@ -97,8 +97,7 @@ class Finder {
   }
 
   void visit(const Instr& instr) {
-    if (instr.op == Op::If || instr.op == Op::Loop || instr.op == Op::Repeat)
-      return visit_control(instr);
+    if (instr.op == Op::If || is_sequential_loop(instr)) return visit_control(instr);
     const auto is_one = [&](Value value) { return is_tensor(value); };
     if (!is_nest(instr) && instr.op != Op::Print && std::ranges::none_of(instr.operands, is_one) &&
         std::ranges::none_of(instr.results, is_one)) {

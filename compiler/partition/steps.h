@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ir/ir.h"
+#include "ir/orders.h"
 #include "partition/exchange.h"
 
 namespace kera::partition {
@@ -18,9 +19,6 @@ namespace kera::partition {
 using ir::Op;
 using ir::Type;
 using ir::Value;
-
-inline constexpr int64_t kSumBlock = 4096;
-inline constexpr int64_t kProductBlock = 256;
 
 /// Anything larger is left whole, so that no arithmetic on a cut overflows.
 inline constexpr int64_t kMostElements = int64_t{1} << 44;
@@ -115,7 +113,5 @@ struct Steps {
 
 /// The dimensions of a nest, and what it reads along them.
 void describe_nest(const ir::Function& function, Step& step);
-/// Whether a reduction's bits depend on its order.
-bool is_ordered(const ir::Function& function, const ir::Instr& parallel, size_t item);
 
 }  // namespace kera::partition

@@ -74,6 +74,12 @@ Value allocate_tensor(Builder& b, ScalarKind kind, const Values& extents,
                 std::move(label))[0];
 }
 
+std::optional<int64_t> tensor_bytes(const Function& function, Value value) {
+  const std::optional<int64_t> count = constant_count(function, shape_of(function, value));
+  if (!count || !function.type(value).is_tensor()) return std::nullopt;
+  return saturated(Wide{*count} * byte_size(function.type(value).kind));
+}
+
 PlannedBuffer describe_buffer(const Function& function, const Instr& instr) {
   PlannedBuffer buffer{.bytes = instr.imm,
                        .is_on_stack = instr.op == Op::StackSlot,

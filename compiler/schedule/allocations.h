@@ -13,6 +13,8 @@ namespace kera::ir {
 Value allocate_tensor(Builder& b, ScalarKind kind, const Values& extents,
                       std::optional<int64_t> stack_bytes = {});
 
+/// Nothing unless it is a tensor of constant shape.
+std::optional<int64_t> tensor_bytes(const Function& function, Value value);
 /// For an Allocate or a StackSlot.
 PlannedBuffer describe_buffer(const Function& function, const Instr& instr);
 

@@ -9,6 +9,7 @@
 #include "ir/rewriter.h"
 #include "ir/walk.h"
 #include "opt/tensor_builder.h"
+#include "schedule/allocations.h"
 #include "schedule/fusion.h"
 #include "schedule/outline.h"
 #include "schedule/savings.h"
@@ -71,7 +72,7 @@ class GroupFinder {
   }
 
   bool is_row_wise(const Instr* instr) const {
-    if (instr == nullptr || (instr->op != Op::Parallel && instr->op != Op::MatMul)) return false;
+    if (instr == nullptr || !is_nest(*instr)) return false;
     if (instr->op == Op::MatMul && static_cast<MatMulAxes>(instr->imm) == MatMulAxes::Columns) {
       return false;
     }

@@ -93,7 +93,7 @@ class Tracer {
   /// A loop's parameter is in the state that its result is.
   Value representative(Value tensor) const {
     const Instr& instr = *outline_[outline_.definition(tensor)].instr;
-    if (instr.op != Op::Loop && instr.op != Op::Repeat) return tensor;
+    if (!is_sequential_loop(instr)) return tensor;
     const Values carried = carried_parameters(instr);
     const size_t column = std::ranges::find(carried, tensor) - carried.begin();
     return column < carried.size() ? instr.results[column] : tensor;
@@ -215,10 +215,7 @@ class Expander : public Rewriter {
  private:
   void visit(const Instr& instr) override {
     if (instr.op != Op::Canonical) return copy(instr);
-    const Value value = map(instr.operands[0]);
-    bind(instr.result(), TensorBuilder(b_, false).generate(b_.shape(value), [&](const Values& at) {
-      return b_.apply(Op::Canonical, {b_.read(value, at)});
-    }));
+    bind(instr.result(), TensorBuilder(b_, false).canonical(map(instr.operands[0])));
   }
 };
 

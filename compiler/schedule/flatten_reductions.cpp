@@ -18,11 +18,6 @@ bool reduces(const Function& function, const Instr& instr) {
          !function.type(instr.result()).is_tensor();
 }
 
-bool is_ordered(const Function& function, const Instr& loop) {
-  return static_cast<Combiner>(loop.ints[0]) == Combiner::Sum &&
-         is_float(function.type(loop.result()).kind);
-}
-
 /// Loops of one combiner over constant extents, with only pure scalar work beside them.
 Nest nest_of(const Function& function, const Instr& outer) {
   Nest nest;
@@ -86,7 +81,7 @@ void find_nests(const Function& function, const Block& block, PassSet passes,
   std::set<std::pair<uint32_t, int64_t>> summed;
   for (const Instr& instr : block.body) {
     for (const Block& inner : instr.blocks) find_nests(function, inner, passes, nests);
-    if (!reduces(function, instr) || !is_ordered(function, instr)) continue;
+    if (!reduces(function, instr) || !is_ordered(function, instr, 0)) continue;
     const int64_t count = constant_of(function, instr.operands[0]).value_or(0);
     for (const Instr& read : instr.blocks[0].body) {
       if (read.op == Op::Read && read.operands.size() > 2) {
@@ -96,7 +91,7 @@ void find_nests(const Function& function, const Block& block, PassSet passes,
   }
   if (summed.empty()) return;
   for (const Instr& instr : block.body) {
-    if (!reduces(function, instr) || is_ordered(function, instr)) continue;
+    if (!reduces(function, instr) || is_ordered(function, instr, 0)) continue;
     Nest nest = nest_of(function, instr);
     if (nest.size() < 2 || !passes.at(instr.origin)[Pass::Fuse]) continue;
     const Values extents = extents_of(nest);

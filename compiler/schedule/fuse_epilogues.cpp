@@ -20,10 +20,6 @@ struct Epilogue {
   bool is_transposed = false;
 };
 
-bool makes_tensor(const Function& function, const Instr& instr) {
-  return std::ranges::any_of(instr.results, [&](Value v) { return function.type(v).is_tensor(); });
-}
-
 /// The loops of a nest that holds nothing else but scalar work; none if it is not one.
 std::vector<const Instr*> plain_nest(const Function& function, const Instr& outer) {
   std::vector<const Instr*> loops;

@@ -20,10 +20,6 @@ constexpr size_t kMostCandidates = 256;
 /// A size known only at run time leaves one loop in each round.
 constexpr int kMostRounds = 4;
 
-bool is_sequential_loop(const Instr& instr) {
-  return instr.op == Op::Loop || instr.op == Op::Repeat;
-}
-
 class Hoister : public Rewriter {
  public:
   Hoister(const Function& function, std::vector<std::string>& data, Simplifications enabled,

@@ -59,12 +59,6 @@ bool InliningCosts::is_element(Value value) const {
                              [&](const Linear::Term& term) { return is_element(term.atom); });
 }
 
-bool InliningCosts::needs_memory(const Instr& instr) const {
-  const auto is_tensor = [&](Value result) { return function_.type(result).is_tensor(); };
-  return instr.op == Op::Parallel ||
-         (instr.op != Op::Table && std::ranges::any_of(instr.results, is_tensor));
-}
-
 bool InliningCosts::measure(Place place, Nest& nest) const {
   const Instr& loop = *outline_[place].instr;
   nest.loops.push_back(place);
@@ -78,7 +72,8 @@ bool InliningCosts::measure(Place place, Nest& nest) const {
       // Updates go on to fill all of it, however few instructions they are.
       if (instr.op == Op::Undefined) own += estimated_elements(function_, instr.result());
       for (Place inner = at; inner < outline_[at].end; ++inner) {
-        nest.has_temporaries |= outline_[inner].instr && needs_memory(*outline_[inner].instr);
+        nest.has_temporaries |=
+            outline_[inner].instr && needs_memory(function_, *outline_[inner].instr);
       }
     }
   }

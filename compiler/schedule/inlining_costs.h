@@ -60,7 +60,6 @@ class InliningCosts {
   bool is_index_arithmetic(const Instr& instr) const;
   bool widens_integer(const Instr& instr) const;
   bool is_element(Value value) const;
-  bool needs_memory(const Instr& instr) const;
   bool measure(Place place, Nest& nest) const;
   bool is_strided(const Nest& nest) const;
   double product_runs(const Instr& product, const Block& block) const;

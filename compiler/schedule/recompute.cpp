@@ -66,14 +66,10 @@ class Recomputer : public Rewriter {
 
 /// A product's operands must be code that the vectoriser can always widen.
 bool has_nest_in_product(const Function& function) {
-  const auto needs_memory = [&](const Instr& instr) {
-    const auto is_tensor = [&](Value result) { return function.type(result).is_tensor(); };
-    return instr.op == Op::Parallel ||
-           (instr.op != Op::Table && std::ranges::any_of(instr.results, is_tensor));
-  };
+  const auto is_rich = [&](const Instr& instr) { return needs_memory(function, instr); };
   return contains(function.body, [&](const Instr& instr) {
     return instr.op == Op::MatMul && std::ranges::any_of(instr.blocks, [&](const Block& block) {
-             return contains(block, needs_memory);
+             return contains(block, is_rich);
            });
   });
 }

@@ -15,7 +15,7 @@ namespace {
 
 /// Whether it is pure, or a nest of constant extents around pure work.
 bool needs_no_guard(const Function& function, const Instr& instr) {
-  if (instr.op != Op::Parallel && instr.op != Op::MatMul) return is_pure(instr);
+  if (!is_nest(instr)) return is_pure(instr);
   return constant_count(function, instr.operands).has_value() &&
          std::ranges::all_of(instr.blocks, [&](const Block& block) {
            return std::ranges::all_of(
@@ -145,20 +145,12 @@ void reorder_within(const Function& function, Block& block) {
   size_t makers = 0;
   for (Instr& instr : block.body) {
     for (Block& inner : instr.blocks) reorder_within(function, inner);
-    makers += !instr.blocks.empty() && std::ranges::any_of(instr.results, [&](Value result) {
-      return function.type(result).is_tensor();
-    });
+    makers += !instr.blocks.empty() && makes_tensor(function, instr);
   }
   if (makers > 0) BlockScheduler(function, block).run();
 }
 
 }  // namespace
-
-std::optional<int64_t> tensor_bytes(const Function& function, Value value) {
-  const std::optional<int64_t> count = constant_count(function, shape_of(function, value));
-  if (!count || !function.type(value).is_tensor()) return std::nullopt;
-  return saturated(Wide{*count} * byte_size(function.type(value).kind));
-}
 
 void reorder_for_memory(Function& function) { reorder_within(function, function.body); }
 

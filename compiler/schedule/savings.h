@@ -7,9 +7,6 @@
 
 namespace kera::ir {
 
-/// Nothing unless it is a tensor of constant shape.
-std::optional<int64_t> tensor_bytes(const Function& function, Value value);
-
 /// Finishes with a tensor before starting on independent work. Facts stay true, but the function
 /// should be rebuilt before another pass uses it.
 void reorder_for_memory(Function& function);

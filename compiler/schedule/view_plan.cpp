@@ -18,8 +18,7 @@ constexpr size_t kMostUses = 64;
 
 bool consumes(const Instr* user, Value tensor) {
   if (user == nullptr) return false;
-  return user->op == Op::Update ? user->operands[0] == tensor
-                                : user->op == Op::Loop || user->op == Op::Repeat;
+  return user->op == Op::Update ? user->operands[0] == tensor : is_sequential_loop(*user);
 }
 
 /// How many elements of `box` are neighbours in `whole`; nothing if all are. `is_slice` is as in an

@@ -19,6 +19,8 @@ struct QuickFix {
   bool operator==(const QuickFix&) const = default;
 };
 
+enum class Severity : uint8_t { Error, Warning };
+
 /// A diagnostic, placed in whole files.
 struct Problem {
   Location location;

@@ -88,7 +88,7 @@ Json Server::encode(const std::map<std::string, std::vector<analysis::Edit>>& ed
 Json Server::encode(const analysis::Problem& problem) {
   const analysis::Location& place = problem.location;
   Json diagnostic{{"range", encode(workspace_.files().read(place.path), place.range)},
-                  {"severity", problem.severity == Severity::Error ? 1 : 2},
+                  {"severity", problem.severity == analysis::Severity::Error ? 1 : 2},
                   {"code", code_number(problem.code)},
                   {"source", "kera"},
                   {"message", problem.message}};

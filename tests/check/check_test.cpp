@@ -244,7 +244,7 @@ TEST(Modules, LibraryItemsAreCheckedOnDemand) {
   EXPECT_TRUE(program.checker.find_function(library, "good"));
   EXPECT_FALSE(program.checker.find_function(library, "hidden"));
   EXPECT_EQ(program.report(), "");
-  program.checker.check_whole(library);
+  program.checker.check_root(library);
   EXPECT_EQ(program.codes(), std::vector<std::string>{"TypeMismatch"});
   EXPECT_FALSE(program.checker.find_function(library, "bad"));
 }

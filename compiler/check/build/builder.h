@@ -9,6 +9,7 @@
 #include "check/build/flow.h"
 #include "check/build/shapes.h"
 #include "check/build/solver.h"
+#include "check/scoped.h"
 
 namespace kera::check {
 
@@ -141,9 +142,11 @@ class Builder {
   void pass_functions(Solver& solver, const Entity& callee, Arguments& arguments, TypeId hint);
   DraftNode call_node(const Solver& solver, const Entity& callee, const Arguments& arguments,
                       Span span);
+  Built variant(ExprId callee, const std::vector<Built>& payload, Span span, TypeId hint);
+
+  // function_values.cpp
   Built call_value(const Built& function, const std::vector<Built>& arguments, Span span);
   Built lift_value(const Built& function, const std::vector<Built>& arguments, Span span);
-  Built variant(ExprId callee, const std::vector<Built>& payload, Span span, TypeId hint);
   Built function_value(ExprId id, const std::vector<TypeId>& parameters, TypeId wanted);
   /// Writes the function `id` as a block. Sets `wanted`, its result type, if that is none.
   DraftBlockId function_block(ExprId id, const std::vector<TypeId>& parameters, TypeId& wanted);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "check/journal.h"
 #include "check/written_types.h"
 #include "graph/stand_ins.h"
 

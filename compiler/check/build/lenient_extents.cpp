@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "check/build/extents.h"
-#include "check/journal.h"
+#include "check/scoped.h"
 
 namespace kera::check {
 

@@ -2,8 +2,8 @@
 #include <utility>
 
 #include "check/incremental/incremental.h"
-#include "check/journal.h"
 #include "check/resolve.h"
+#include "check/scoped.h"
 
 namespace kera::check {
 namespace {

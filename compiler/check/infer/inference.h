@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "check/infer/unifier.h"
-#include "check/journal.h"
+#include "check/scoped.h"
 #include "check/written_types.h"
 
 namespace kera::check {
@@ -135,9 +135,11 @@ class Inference {
   void explain_parameter(Diagnostic& error, const Entity& callee, size_t index,
                          uint32_t given_rank);
   void prepare(Operand& argument, const Parameter& parameter);
+  void require_effects(Effects effects, std::string_view callee, Span span);
+
+  // function_values.cpp
   void pass_function(ExprId id, TypeId wanted);
   void closure(ExprId id, TypeId wanted);
-  void require_effects(Effects effects, std::string_view callee, Span span);
 
   // builtin_calls.cpp
   TypeId call_builtin(const Builtin& builtin, Operands& arguments, Span span);

@@ -264,7 +264,7 @@ class FunctionChecker {
   }
 
   Fact infer_if(Rule& rule, const Facts& captures) {
-    rule.operands.scalar(kBool);
+    rule.operands.scalar(kBools);
     const Facts results = enter(rule, 0, {}, captures);
     require_results(enter(rule, 1, {}, captures), results);
     return scope_.tuple(results);
@@ -277,12 +277,12 @@ class FunctionChecker {
     require(types_[tested].kind == TypeKind::Parameter &&
                 types_[rule.node.types[1]].kind == TypeKind::Scalar,
             "it does not compare a type parameter with a scalar type");
-    const Kinds before = generics.kinds(tested);
-    const Kinds wanted = generics.kinds(rule.node.types[1]);
+    const KindSet before = generics.kinds(tested);
+    const KindSet wanted = generics.kinds(rule.node.types[1]);
     std::array<Symbols, 2> shapes;
     for (const size_t branch : {0, 1}) {
       // A branch that cannot be taken is checked under some assumption, rather than under none.
-      const Kinds rest = before == wanted ? before : before & ~wanted;
+      const KindSet rest = before == wanted ? before : before & ~wanted;
       generics.assume(types_[tested].index, branch == 0 ? wanted : rest);
       Fact results = scope_.tuple(enter(rule, branch, {}, captures));
       scope_.require_same(results.type, generics.resolve(rule.type), "a branch's result");
@@ -335,7 +335,7 @@ class FunctionChecker {
     for (size_t i = 0; i < rule.node.types.size(); ++i) {
       const TypeId type = node_type(rule.node.types[i]);
       require(types_[type].kind != TypeKind::Function &&
-                  scope_.generics.is_within(type, kinds_within(callee.type_parameters[i])),
+                  scope_.generics.is_within(type, kinds_of(callee.type_parameters[i])),
               "a type argument is outside its bound");
       if (is_stored[i]) scope_.generics.check_element(type);
       instance.argument_types.push_back(type);

@@ -113,7 +113,7 @@ Fact& Operands::any() {
   return *facts_[next_++];
 }
 
-Fact& Operands::elements(Kinds allowed) {
+Fact& Operands::elements(KindSet allowed) {
   Fact& fact = any();
   if (!scope_.generics.is_within(scope_.types.element_of(fact.type), allowed)) {
     throw Invalid(fmt::format("operand {} cannot be {}", next_, brief(scope_.types, fact.type)));
@@ -121,13 +121,13 @@ Fact& Operands::elements(Kinds allowed) {
   return fact;
 }
 
-Fact& Operands::scalar(Kinds allowed) {
+Fact& Operands::scalar(KindSet allowed) {
   Fact& fact = elements(allowed);
   require(scope_.axes(fact).empty(), "an operand is a tensor, not a scalar");
   return fact;
 }
 
-Fact& Operands::tensor(Kinds allowed) {
+Fact& Operands::tensor(KindSet allowed) {
   Fact& fact = elements(allowed);
   require(!scope_.axes(fact).empty(), "an operand is not a tensor");
   return fact;

@@ -60,9 +60,9 @@ class Operands {
   size_t remaining() const { return facts_.size() - next_; }
   Fact& any();
   /// Also takes a tensor of such scalars.
-  Fact& elements(Kinds allowed);
-  Fact& scalar(Kinds allowed);
-  Fact& tensor(Kinds allowed = kScalars | kNotScalar);
+  Fact& elements(KindSet allowed);
+  Fact& scalar(KindSet allowed);
+  Fact& tensor(KindSet allowed = kElements);
   Fact& of_kind(TypeKind kind);
   Symbol integer() { return scope_.value_of(scalar(kI64)); }
   Symbols extents(size_t count);

@@ -34,10 +34,10 @@ Fact infer_generic_const(Rule& rule) {
           "the type is not a numeric type parameter");
   const std::string& spelling = rule.node.bytes;
   require(exact_spelling(spelling, true) == spelling, "the number is not spelt canonically");
-  const Kinds possible = rule.scope.generics.kinds(rule.node.type) & kIntegers;
+  const KindSet possible = rule.scope.generics.kinds(rule.node.type) & kIntegers;
   for (int index = 0; index < kScalarKindCount; ++index) {
     const auto kind = static_cast<ScalarKind>(index);
-    if ((possible & kinds_within(type.bound) & kinds_of(kind)) == 0) continue;
+    if ((possible & kinds_of(type.bound) & kind_set(kind)) == 0) continue;
     require(parse_number(spelling, kind).has_value(),
             "the number does not fit every type it may have");
   }
@@ -67,14 +67,14 @@ Fact infer_tensor_const(Rule& rule) {
   return rule.scope.tensor({element}, axes);
 }
 
-Kinds operand_kinds(Op op) {
+KindSet operand_kinds(Op op) {
   if (is_elementary(op) || (op >= Op::Sqrt && op <= Op::IsNan)) return kFloats;
-  if (op >= Op::Not && op <= Op::Xor) return kIntegers | kBool;
+  if (op >= Op::Not && op <= Op::Xor) return kIntegers | kBools;
   if ((op >= Op::Shl && op <= Op::Rotr) || (op >= Op::Clz && op <= Op::MulHi)) return kIntegers;
   switch (op) {
     case Op::Eq:
-    case Op::Ne: return kNumbers | kBool;
-    case Op::Select: return kScalars | kNotScalar;
+    case Op::Ne: return kNumbers | kBools;
+    case Op::Select: return kElements;
     case Op::ToBits:
     case Op::FromBits:
     case Op::Convert: return kScalars;
@@ -101,7 +101,7 @@ Fact result_element(Rule& rule, Fact operand) {
   require(rule.scope.types[operand.type].kind != TypeKind::Function, "an operand is a function");
   if (op != Op::Convert) return operand;
   const TypeId target = rule.scope.types.element_of(rule.type);
-  require(rule.scope.generics.is_within(target, kScalars & ~kBool),
+  require(rule.scope.generics.is_within(target, kScalars & ~kBools),
           "nothing converts to this type");
   return {target};
 }
@@ -208,13 +208,13 @@ Fact infer_elementwise(Rule& rule) {
     return infer_clamp(rule);
   }
   Symbols axes;
-  const auto take = [&](Kinds allowed) {
+  const auto take = [&](KindSet allowed) {
     const Fact& operand = rule.operands.elements(allowed);
     scope.broadcast(axes, scope.axes(operand));
     return scope.element(operand);
   };
-  if (rule.node.op == Op::Select) take(kBool);
-  const Kinds allowed = operand_kinds(rule.node.op);
+  if (rule.node.op == Op::Select) take(kBools);
+  const KindSet allowed = operand_kinds(rule.node.op);
   Fact first = take(allowed);
   while (rule.operands.remaining() > 0) scope.require_same(take(allowed), first, "an operand");
   return scope.tensor(result_element(rule, std::move(first)), axes);
@@ -242,7 +242,7 @@ Fact infer_plain(Rule& rule) {
       return scope.member(scope.member(operands.of_kind(TypeKind::Enum), rule.node.ints[0]),
                           rule.node.ints[1]);
     case Op::Assert:
-      operands.scalar(kBool);
+      operands.scalar(kBools);
       if (operands.remaining() > 0) operands.of_kind(TypeKind::Str);
       return {scope.types.unit()};
     case Op::Print: return infer_print(rule);

@@ -160,7 +160,7 @@ Fact unchanged(const Fact& fact) { return {fact.type, fact.shape}; }
 
 Fact infer_reduction(Rule& rule) {
   const Op op = rule.node.op;
-  const Fact& source = rule.operands.tensor(op == Op::Any || op == Op::All ? kBool : kNumbers);
+  const Fact& source = rule.operands.tensor(op == Op::Any || op == Op::All ? kBools : kNumbers);
   Symbols kept;
   if (!rule.node.ints.empty()) {
     kept = source.shape;

@@ -2,7 +2,6 @@
 #include "graph/validation/type_scope.h"
 
 #include <algorithm>
-#include <bit>
 #include <string_view>
 
 namespace kera::validation {
@@ -17,22 +16,13 @@ void check_names(const Type& type) {
 
 }  // namespace
 
-Kinds kinds_within(Bound bound) {
-  switch (bound) {
-    case Bound::Num: return kNumbers;
-    case Bound::Float: return kFloats;
-    case Bound::Int: return kIntegers;
-    default: return kScalars | kNotScalar;
-  }
-}
-
 TypeScope::TypeScope(TypeTable& types, std::span<const Bound> bounds, Budget& budget)
     : types_(types),
       bounds_(bounds),
       budget_(budget),
       known_(bounds.size()),
       is_stored_(bounds.size()) {
-  for (const Bound bound : bounds) possible_.push_back(kinds_within(bound));
+  for (const Bound bound : bounds) possible_.push_back(kinds_of(bound));
 }
 
 void TypeScope::check(TypeId id) {
@@ -108,17 +98,16 @@ TypeId TypeScope::resolve(TypeId type) {
   return resolved;
 }
 
-Kinds TypeScope::kinds(TypeId id) const {
+KindSet TypeScope::kinds(TypeId id) const {
   const Type& type = types_[id];
   if (type.kind == TypeKind::Parameter) return possible_[type.index];
-  return type.kind == TypeKind::Scalar ? kinds_of(type.scalar) : kNotScalar;
+  return type.kind == TypeKind::Scalar ? kind_set(type.scalar) : kAggregates;
 }
 
-void TypeScope::assume(uint32_t parameter, Kinds possible) {
+void TypeScope::assume(uint32_t parameter, KindSet possible) {
   possible_[parameter] = possible;
-  const bool is_known = std::has_single_bit(possible) && possible != kNotScalar;
-  known_[parameter] =
-      is_known ? types_.scalar(static_cast<ScalarKind>(std::countr_zero(possible))) : TypeId();
+  const std::optional<ScalarKind> only = only_scalar(possible);
+  known_[parameter] = only ? types_.scalar(*only) : TypeId();
   resolved_ = {};
 }
 

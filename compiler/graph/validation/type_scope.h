@@ -6,28 +6,12 @@
 #include <unordered_set>
 #include <vector>
 
+#include "graph/kinds.h"
 #include "graph/validation/common.h"
 
 namespace kera::validation {
 
-/// The things a type may be: a bit for each ScalarKind, and one for all other types.
-using Kinds = uint32_t;
-
-template <typename... Kind>
-constexpr Kinds kinds_of(Kind... kind) {
-  return ((1U << static_cast<int>(kind)) | ...);
-}
-inline constexpr Kinds kBool = kinds_of(ScalarKind::Bool);
-inline constexpr Kinds kI64 = kinds_of(ScalarKind::I64);
-inline constexpr Kinds kIntegers =
-    kinds_of(ScalarKind::I8, ScalarKind::I16, ScalarKind::I32, ScalarKind::I64, ScalarKind::U8,
-             ScalarKind::U16, ScalarKind::U32, ScalarKind::U64);
-inline constexpr Kinds kFloats = kinds_of(ScalarKind::F32, ScalarKind::F64);
-inline constexpr Kinds kNumbers = kIntegers | kFloats;
-inline constexpr Kinds kScalars = (1U << kScalarKindCount) - 1;
-inline constexpr Kinds kNotScalar = 1U << kScalarKindCount;
-
-Kinds kinds_within(Bound bound);
+inline constexpr KindSet kI64 = kind_set(ScalarKind::I64);
 
 class TypeScope {
  public:
@@ -43,10 +27,11 @@ class TypeScope {
 
   /// Replaces the type parameters that can be only one scalar type by it.
   TypeId resolve(TypeId type);
-  Kinds kinds(TypeId type) const;
-  bool is_within(TypeId type, Kinds allowed) const { return (kinds(type) & ~allowed) == 0; }
+  /// Whatever is not a scalar counts as an aggregate.
+  KindSet kinds(TypeId type) const;
+  bool is_within(TypeId type, KindSet allowed) const { return is_subset(kinds(type), allowed); }
   /// Sets what a type parameter may be, as an IfType does for its regions.
-  void assume(uint32_t parameter, Kinds possible);
+  void assume(uint32_t parameter, KindSet possible);
 
  private:
   void check_parts(const Type& type);
@@ -56,7 +41,7 @@ class TypeScope {
   TypeTable& types_;
   std::span<const Bound> bounds_;
   Budget& budget_;
-  std::vector<Kinds> possible_;
+  std::vector<KindSet> possible_;
   /// None for a parameter that may still be several types.
   std::vector<TypeId> known_;
   std::vector<bool> is_stored_;

@@ -4,12 +4,11 @@
 #include <bit>
 #include <cstdint>
 #include <optional>
-#include <string>
 
 #include "base/scalar.h"
 #include "graph/types.h"
 
-namespace kera::check {
+namespace kera {
 
 /// A bit for each scalar kind, one for tuples, structs and enums, and one for tensors.
 using KindSet = uint16_t;
@@ -51,7 +50,4 @@ constexpr std::optional<ScalarKind> only_scalar(KindSet kinds) {
   return static_cast<ScalarKind>(std::countr_zero(kinds));
 }
 
-/// For messages: "integers or `bool`".
-std::string describe_kinds(KindSet kinds);
-
-}  // namespace kera::check
+}  // namespace kera
