@@ -51,6 +51,7 @@ bool contains_op(const Block& block, Op op) {
 
 bool has_own_effect(const Instr& instr) {
   switch (instr.op) {
+    case Op::Repeat:  // It may never end, and then nothing after it may happen.
     case Op::Check:
     case Op::Print:
     case Op::Store:

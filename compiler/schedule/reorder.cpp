@@ -70,7 +70,7 @@ class BlockScheduler {
       makers_[result] = k;
     }
     if (last_effect_ && !needs_no_guard(function_, instr)) needs.push_back(*last_effect_);
-    if (has_effect(instr) || instr.op == Op::Repeat) last_effect_ = k;
+    if (has_effect(instr)) last_effect_ = k;
     std::ranges::sort(needs);
     needs.erase(std::ranges::unique(needs).begin(), needs.end());
     for (const size_t earlier : needs) steps_[earlier].enables.push_back(k);

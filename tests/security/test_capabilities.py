@@ -125,6 +125,21 @@ class Policies(EffectsCase):
         for words in ("--target interp", "--target riscv64", "--target wasm-strict", "--sandbox off"):
             self.assertIn("time limit", self.effect("spin", "--time-limit", "0.2", *words.split(), status=6).stderr)
 
+    def test_an_endless_loop_runs_though_nothing_uses_it(self) -> None:
+        self.write(
+            "unused.kera",
+            """
+            fn climb(n: i64) -> i64 { var k = n; while k != 0 { k += 2; } k }
+            pub fn alone(n: i64) uses console { climb(n); print("after"); }
+            pub fn unread(n: i64) -> i64 { [climb(i * n) for i in 0..100][0] }
+            """,
+        )
+        for entry in ("alone", "unread"):
+            for words in ("-O0", "-O2", "--target wasm"):
+                run = ("run", "unused.kera", "--entry", entry, *words.split())
+                self.kera(*run, "0")
+                self.assertEqual(self.kera(*run, "1", "--time-limit", "0.5", status=6).stdout, "")
+
     def test_the_time_limit_covers_loading_and_compiling(self) -> None:
         os.mkfifo(self.folder / "endless.kera")
         for command in ("run", "verify"):
