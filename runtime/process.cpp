@@ -3,11 +3,9 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -23,6 +21,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/interruption.h"
+#include "runtime/system.h"
 #include "runtime/workspace.h"
 
 namespace kera {
@@ -30,35 +29,9 @@ namespace {
 
 constexpr size_t kLongestComplaint = 2000;
 
-[[noreturn]] void refuse(ExitStatus status, std::string_view what, int cause = errno) {
-  throw UserError(status,
-                  fmt::format("cannot {}: {}", what, std::generic_category().message(cause)));
-}
-
-template <typename Call>
-auto uninterrupted(const Call& call) {
-  auto result = call();
-  while (result < 0 && errno == EINTR) result = call();
-  return result;
-}
-
-/// `step` is given how many bytes are done, and does some more. False if it stops short.
-template <typename Step>
-bool transfer(size_t bytes, const Step& step) {
-  for (size_t done = 0; done < bytes;) {
-    const ssize_t count = uninterrupted([&] { return step(done); });
-    if (count <= 0) return false;
-    done += count;
-  }
-  return true;
-}
-
-std::array<Descriptor, 2> connected_pair() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    refuse(ExitStatus::MachineFailure, "open a channel to a new process");
-  }
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
+[[noreturn]] void cannot_start(const std::string& name, int cause) {
+  throw UserError(ExitStatus::TargetUnavailable,
+                  fmt::format("cannot start {}: {}", name, std::generic_category().message(cause)));
 }
 
 /// All that a child needs between fork and exec, where it may not allocate.
@@ -154,36 +127,6 @@ std::optional<std::string> missing_program(std::string_view program,
   return fmt::format("{} is not on the PATH; install it with `{}`", program, install_command);
 }
 
-MemoryFile::MemoryFile(std::string_view contents) : file_(memfd_create("kera", MFD_CLOEXEC)) {
-  if (file_.get() < 0) refuse(ExitStatus::MachineFailure, "make a file in memory");
-  write(0, contents.data(), contents.size());
-}
-
-void MemoryFile::write(uint64_t offset, const void* from, size_t bytes) const {
-  const bool is_whole = transfer(bytes, [&](size_t done) {
-    return pwrite(descriptor(), static_cast<const char*>(from) + done, bytes - done,
-                  static_cast<off_t>(offset + done));
-  });
-  if (!is_whole) refuse(ExitStatus::MachineFailure, "write a file in memory");
-}
-
-void MemoryFile::read(uint64_t offset, void* to, size_t bytes) const {
-  errno = ENODATA;
-  const bool is_whole = transfer(bytes, [&](size_t done) {
-    return pread(descriptor(), static_cast<char*>(to) + done, bytes - done,
-                 static_cast<off_t>(offset + done));
-  });
-  if (!is_whole) refuse(ExitStatus::MachineFailure, "read a file in memory");
-}
-
-std::string MemoryFile::contents() const {
-  struct stat status{};
-  if (fstat(descriptor(), &status) != 0) refuse(ExitStatus::MachineFailure, "measure a file");
-  std::string bytes(status.st_size, '\0');
-  read(0, bytes.data(), bytes.size());
-  return bytes;
-}
-
 std::string Launch::path_of_file(size_t index) {
   return fmt::format("/proc/self/fd/{}", kFirstFile + index);
 }
@@ -216,13 +159,12 @@ struct Process::Keeper {
 Process::Process(const Launch& launch)
     : name_(launch.words.front()),
       parent_id_(getpid()),
-      ending_signal_(launch.ending_signal),
+
       keeper_(std::make_unique<Keeper>()) {
-  const std::string action = "start " + name_;
   const std::optional<std::string> path = find_program(name_);
-  if (!path) refuse(ExitStatus::TargetUnavailable, action, ENOENT);
-  auto [own_end, childs_end] = connected_pair();
-  auto [report, childs_report] = connected_pair();
+  if (!path) cannot_start(name_, ENOENT);
+  auto [own_end, childs_end] = connected_pair(SOCK_STREAM);
+  auto [report, childs_report] = connected_pair(SOCK_STREAM);
   channel_ = std::move(own_end);
 
   std::vector<std::string> words = launch.words;
@@ -235,20 +177,20 @@ Process::Process(const Launch& launch)
               .report = childs_report.get(),
               .parent = parent_id_,
               .group = launch.workspace != nullptr ? launch.workspace->group() : 0,
-              .ending_signal = ending_signal_};
+              .ending_signal = launch.ending_signal};
   for (const MemoryFile* file : launch.files) birth.descriptors.push_back(file->descriptor());
   try {
     id_ = keeper_->start(birth);
   } catch (const std::system_error& error) {
     id_ = -error.code().value();
   }
-  if (id_ < 0) refuse(ExitStatus::MachineFailure, action, -id_);
+  if (id_ < 0) machine_failed("start " + name_, -id_);
 
   childs_report = Descriptor();
   int cause = 0;
-  if (uninterrupted([&, from = report.get()] { return read(from, &cause, sizeof cause); }) > 0) {
+  if (TEMP_FAILURE_RETRY(read(report.get(), &cause, sizeof cause)) > 0) {
     wait();
-    refuse(ExitStatus::TargetUnavailable, action, cause);
+    cannot_start(name_, cause);
   }
 }
 
@@ -257,14 +199,13 @@ Process::~Process() {
     // A fork has neither the child nor its keeper's thread.
     [[maybe_unused]] const Keeper* abandoned = keeper_.release();
   } else if (!ending_) {
-    channel_ = Descriptor();
-    kill(id_, ending_signal_);
-    uninterrupted([this] { return waitpid(id_, nullptr, 0); });
+    kill(id_, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(id_, nullptr, 0));
   }
 }
 
 void Process::send(const void* from, size_t bytes) {
-  const bool is_whole = transfer(bytes, [&](size_t done) {
+  const bool is_whole = transfer_all(bytes, [&](size_t done) {
     return ::send(channel_.get(), static_cast<const char*>(from) + done, bytes - done,
                   MSG_NOSIGNAL);
   });
@@ -282,7 +223,7 @@ void Process::receive(void* to, size_t bytes) {
     }
     if (poll(&watched, 1, kMillisecondsBetweenPolls) > 0) break;
   }
-  const bool is_whole = transfer(bytes, [&](size_t done) {
+  const bool is_whole = transfer_all(bytes, [&](size_t done) {
     return read(channel_.get(), static_cast<char*>(to) + done, bytes - done);
   });
   if (!is_whole) fail();
@@ -290,8 +231,7 @@ void Process::receive(void* to, size_t bytes) {
 
 std::string Process::receive_some() {
   std::array<char, 1 << 14> buffer{};
-  const ssize_t count =
-      uninterrupted([&] { return read(channel_.get(), buffer.data(), buffer.size()); });
+  const ssize_t count = TEMP_FAILURE_RETRY(read(channel_.get(), buffer.data(), buffer.size()));
   return {buffer.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))};
 }
 
@@ -306,7 +246,7 @@ Ending Process::wait() {
   if (ending_) return *ending_;
   int status = 0;
   // A host that ignores SIGCHLD is told nothing of how its children end.
-  const bool is_known = uninterrupted([&] { return waitpid(id_, &status, 0); }) == id_;
+  const bool is_known = TEMP_FAILURE_RETRY(waitpid(id_, &status, 0)) == id_;
   ending_ = Ending{status == 0, "ended"};
   if (is_known && WIFSIGNALED(status)) {
     ending_->how =

@@ -1,4 +1,4 @@
-// Every process that Kera starts is started here: emulators, engines and tools. None outlives the
+// Every program that Kera runs is started here: emulators, engines and tools. None outlives the
 // object that started it or this process, however that ends, and none needs a file on disk.
 #pragma once
 
@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "runtime/descriptor.h"
+#include "runtime/memory_file.h"
 
 namespace kera {
 
@@ -21,20 +22,6 @@ std::optional<std::string> find_program(std::string_view name);
 /// An obstacle that names `program` and `install_command`, unless the program is on the PATH.
 std::optional<std::string> missing_program(std::string_view program,
                                            std::string_view install_command);
-
-/// A file with no name, held in memory. Failures throw UserError.
-class MemoryFile {
- public:
-  explicit MemoryFile(std::string_view contents = {});
-
-  int descriptor() const { return file_.get(); }
-  void write(uint64_t offset, const void* from, size_t bytes) const;
-  void read(uint64_t offset, void* to, size_t bytes) const;
-  std::string contents() const;
-
- private:
-  Descriptor file_;
-};
 
 class Workspace;
 
@@ -52,7 +39,7 @@ struct Launch {
   const Workspace* workspace = nullptr;
   /// Otherwise its standard error is kept, for `Ending::complaints`.
   bool shares_errors = false;
-  /// What it gets if this process, or the object, goes first.
+  /// What it gets if this process ends first.
   int ending_signal = SIGKILL;
 };
 
@@ -96,7 +83,6 @@ class Process {
   Descriptor channel_;
   MemoryFile complaints_;
   int parent_id_;
-  int ending_signal_;
   int id_ = -1;
   std::optional<Ending> ending_;
   std::unique_ptr<Keeper> keeper_;

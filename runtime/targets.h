@@ -30,10 +30,10 @@ struct Target {
   std::string_view description;
   /// Why it cannot run on this machine with this build; nothing if it can.
   std::optional<std::string> (*obstacle)();
-  /// Null if there is always an obstacle. `compile_on_platform` for one that has a platform.
+  /// `compile_on_platform` for one that has a platform.
   std::unique_ptr<Executable> (*compile)(Module&, BuiltinLibrary&, const Invocation&,
                                          const CompileOptions&);
-  /// What its kernels are made for, also where it cannot run. Null if it has none.
+  /// What its kernels are made for, also where it cannot run. Null for a GPU, and if it has none.
   ir::TargetInfo (*kernel_target)() = nullptr;
   /// Null if its code is never cached.
   std::shared_ptr<const Platform> (*platform)(const CompileOptions&) = nullptr;

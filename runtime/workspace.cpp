@@ -13,8 +13,9 @@
 #include <filesystem>
 #include <system_error>
 #include <thread>
+#include <utility>
 
-#include "base/error.h"
+#include "runtime/system.h"
 
 namespace kera {
 namespace {
@@ -30,11 +31,6 @@ struct Report {
 std::string temporary_root() {
   const char* chosen = std::getenv("TMPDIR");
   return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
-}
-
-[[noreturn]] void fail(std::string_view action, int cause) {
-  throw UserError(ExitStatus::MachineFailure,
-                  fmt::format("cannot {}: {}", action, std::generic_category().message(cause)));
 }
 
 /// A tool that is still dying may add a file while the others are removed.
@@ -74,18 +70,16 @@ Workspace::Workspace() {
   constexpr std::string_view kAction = "start a process";
   Report report;
   (temporary_root() + "/kera-XXXXXX").copy(report.folder.data(), report.folder.size() - 1);
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) fail(kAction, errno);
-  channel_ = Descriptor(ends[0]);
   {
-    const Descriptor theirs(ends[1]);
+    auto [own, theirs] = connected_pair(SOCK_SEQPACKET);
+    channel_ = std::move(own);
     sweeper_ = fork();
     if (sweeper_ == 0) become_sweeper(theirs.get(), report);
-    if (sweeper_ < 0) fail(kAction, errno);
+    if (sweeper_ < 0) machine_failed(kAction);
   }
   if (TEMP_FAILURE_RETRY(read(channel_.get(), &report, sizeof report)) != sizeof report) {
     waitpid(sweeper_, nullptr, 0);
-    fail(kAction, ESRCH);
+    machine_failed(kAction, ESRCH);
   }
   cause_ = report.cause;
   if (cause_ == 0) folder_ = report.folder.data();
@@ -98,7 +92,7 @@ Workspace::~Workspace() {
 }
 
 const std::string& Workspace::folder() const {
-  if (!has_folder()) fail(fmt::format("make a folder in '{}'", temporary_root()), cause_);
+  if (!has_folder()) machine_failed(fmt::format("make a folder in '{}'", temporary_root()), cause_);
   return folder_;
 }
 

@@ -12,6 +12,7 @@
 #include "runtime/receipt/keys.h"
 #include "runtime/receipt/record.h"
 #include "runtime/security/effect_host.h"
+#include "runtime/system.h"
 #include "runtime/targets.h"
 
 namespace kera::c {
@@ -22,7 +23,7 @@ using data::bad_input;
 void print_to_standard_output(std::string_view line) {
   const std::string text = std::string(line) + "\n";
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
-    security::machine_failed("write to standard output");
+    machine_failed("write to standard output");
 }
 
 Failure failure_of(const Program& program, Trap trap) {

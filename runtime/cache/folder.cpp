@@ -22,6 +22,7 @@
 #include "base/unnamed_files.h"
 #include "runtime/descriptor.h"
 #include "runtime/driver/stdlib.h"
+#include "runtime/system.h"
 
 namespace kera::cache {
 namespace {
@@ -73,21 +74,13 @@ std::string header_of(const Digest& key, std::string_view bytes) {
 }
 
 bool write_all(int file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(file, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) bytes.remove_prefix(written);
-  }
-  return true;
+  return transfer_all(bytes.size(),
+                      [&](size_t done) { return write(file, &bytes[done], bytes.size() - done); });
 }
 
 bool read_all(int file, std::string& bytes) {
-  for (size_t used = 0; used < bytes.size();) {
-    const ssize_t got = read(file, bytes.data() + used, bytes.size() - used);
-    if (got == 0 || (got < 0 && errno != EINTR)) return false;
-    if (got > 0) used += got;
-  }
-  return true;
+  return transfer_all(bytes.size(),
+                      [&](size_t done) { return read(file, &bytes[done], bytes.size() - done); });
 }
 
 /// A file's time of modification is that of its last use. The file system's own clock is too coarse

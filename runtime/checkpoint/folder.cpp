@@ -13,13 +13,12 @@
 
 #include "base/unnamed_files.h"
 #include "runtime/data/input_error.h"
-#include "runtime/security/world.h"
+#include "runtime/system.h"
 
 namespace kera::checkpoint {
 namespace {
 
 namespace fs = std::filesystem;
-using security::machine_failed;
 
 std::string name_of(uint64_t number) { return fmt::format("{:08}.checkpoint", number); }
 
@@ -90,7 +89,7 @@ Descriptor Folder::begin() {
         Descriptor(open(partial_path().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   }
   if (partial_.get() < 0) machine_failed(fmt::format("write a checkpoint in '{}'", path_));
-  return security::duplicate(partial_.get());
+  return duplicate(partial_.get());
 }
 
 void Folder::commit() {

@@ -10,7 +10,6 @@
 #include "graph/format.h"
 #include "runtime/data/formats.h"
 #include "runtime/data/input_error.h"
-#include "runtime/data/stream.h"
 #include "runtime/data/text.h"
 
 namespace kera {
@@ -69,11 +68,6 @@ std::string results_as_json(const TypeTable& types, std::span<const Result> resu
 }
 
 void check_output_paths(Module& module, const Export& entry, const Invocation& invocation,
-                        std::span<const std::string> paths) {
-  check_output_paths(module, entry, invocation, paths, std::nullopt);
-}
-
-void check_output_paths(Module& module, const Export& entry, const Invocation& invocation,
                         std::span<const std::string> paths, std::optional<int64_t> samples) {
   TypeTable& types = module.graph.types;
   const Signature& signature = module.graph[entry.function].signature.value();
@@ -98,18 +92,6 @@ void check_output_paths(Module& module, const Export& entry, const Invocation& i
     // Better to learn now than after a long run. Opening a pipe would wait for its reader.
     if (!fs::is_other(paths[i], ignored)) const PendingFile trial(paths[i]);
   }
-}
-
-void write_results(const TypeTable& types, std::span<const Result> results,
-                   std::span<const std::string> paths) {
-  check_path_count(results.size(), paths.size());
-  std::vector<PendingFile> files;
-  for (size_t i = 0; i < paths.size(); ++i) {
-    const std::string contents = in_context(
-        "--out " + paths[i], [&] { return file_contents(types, results[i].value, paths[i]); });
-    files.emplace_back(paths[i]).append(contents);
-  }
-  for (PendingFile& file : files) file.commit();
 }
 
 }  // namespace kera

@@ -1,6 +1,8 @@
-// What a user sees of a finished call: its results as text, as JSON and as files.
+// What a user sees of a finished call: its results as text and as JSON, and the paths for them.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -27,11 +29,9 @@ std::string results_as_text(const TypeTable& types, std::span<const Result> resu
 std::string results_as_json(const TypeTable& types, std::span<const Result> results);
 
 /// To call before a run: throws UserError (BadInput) unless `paths` is empty or has one path for
-/// each result, in a format that can hold it.
+/// each result, in a format that can hold it. With `samples`, what is returned gains that axis.
 void check_output_paths(Module& module, const Export& entry, const Invocation& invocation,
-                        std::span<const std::string> paths);
-/// Writes each result to its path, whole or not at all, in the format of the extension.
-void write_results(const TypeTable& types, std::span<const Result> results,
-                   std::span<const std::string> paths);
+                        std::span<const std::string> paths,
+                        std::optional<int64_t> samples = std::nullopt);
 
 }  // namespace kera

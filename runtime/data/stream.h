@@ -25,10 +25,6 @@ struct Stream {
 Stream bind_stream(Module& module, const Export& entry, const ArgumentWords& words,
                    std::optional<int64_t> samples);
 
-/// As that of results.h. With `samples`, what is returned gains that axis.
-void check_output_paths(Module& module, const Export& entry, const Invocation& invocation,
-                        std::span<const std::string> paths, std::optional<int64_t> samples);
-
 /// Zeros for `samples` values like `one`, whose type it keeps; and the copy of one into them.
 Value room_for(const Value& one, int64_t samples);
 void put_sample(const Value& one, int64_t sample, Value& all);

@@ -12,8 +12,8 @@
 #include "runtime/process.h"
 #include "runtime/ranks/seat.h"
 #include "runtime/ranks/transport.h"
-#include "runtime/security/world.h"
 #include "runtime/signals.h"
+#include "runtime/system.h"
 
 namespace kera::ranks {
 namespace {
@@ -178,7 +178,7 @@ std::string newest_checkpoint(const std::string& folder) {
 }  // namespace
 
 ExitStatus launch(const JobLaunch& job) {
-  const std::string mark = fmt::format("kera-job-{:016x}=", security::system_entropy());
+  const std::string mark = fmt::format("kera-job-{:016x}=", system_entropy());
   Launch launch = mpirun_for(job, mark);
   require_mpi();
   Transcript transcript(job);

@@ -16,8 +16,8 @@
 #include "partition/job.h"
 #include "runtime/native/thread_pool.h"
 #include "runtime/ranks/courier.h"
-#include "runtime/security/world.h"
 #include "runtime/signals.h"
+#include "runtime/system.h"
 
 namespace kera::ranks {
 namespace {
@@ -143,7 +143,7 @@ Member& take_seat(const Seat& seat) {
   static Member member(kMailbox, seat.rank, seat.ranks);
   const pid_t courier = getpid();
   const pid_t command = fork();
-  if (command < 0) security::machine_failed("start a rank");
+  if (command < 0) machine_failed("start a rank");
   if (command > 0) _exit(serve(seat, kMailbox, command));
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != courier) _exit(static_cast<int>(ExitStatus::MachineFailure));

@@ -15,7 +15,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/unnamed_files.h"
-#include "runtime/security/world.h"
+#include "runtime/system.h"
 
 namespace kera::security {
 namespace {

@@ -15,6 +15,7 @@
 #include "runtime/security/effect_host.h"
 #include "runtime/security/remote.h"
 #include "runtime/security/witness.h"
+#include "runtime/system.h"
 #include "runtime/targets.h"
 
 namespace kera::security {

@@ -8,6 +8,7 @@
 #include "runtime/process.h"
 
 #include "base/printable.h"
+#include "runtime/system.h"
 
 namespace kera::security {
 namespace {

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "base/printable.h"
+#include "runtime/system.h"
 
 namespace kera::security {
 namespace {

@@ -1,31 +1,11 @@
 #include "runtime/security/world.h"
 
-#include <fcntl.h>
-
-#include <cerrno>
 #include <chrono>
-#include <system_error>
 
 #include "base/error.h"
+#include "runtime/system.h"
 
 namespace kera::security {
-
-void machine_failed(std::string_view action) {
-  throw UserError(ExitStatus::MachineFailure,
-                  "cannot " + std::string(action) + ": " + std::generic_category().message(errno));
-}
-
-Descriptor duplicate(int descriptor) {
-  Descriptor copy(fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
-  if (copy.get() < 0) machine_failed("open another file");
-  return copy;
-}
-
-uint64_t system_entropy() {
-  uint64_t bits = 0;
-  if (getentropy(&bits, sizeof bits) != 0) machine_failed("get entropy from the system");
-  return bits;
-}
 
 void GuardedWorld::print(std::string_view line) {
   manager_.record(manager_.require(Effect::Console, "print"), "print", {},

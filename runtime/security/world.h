@@ -60,10 +60,4 @@ class GuardedWorld final : public World {
   std::map<std::string, SecurityManager::Foreign> functions_;
 };
 
-/// Another descriptor of the same open file.
-Descriptor duplicate(int descriptor);
-uint64_t system_entropy();
-/// Throws UserError (MachineFailure) with the message of errno.
-[[noreturn]] void machine_failed(std::string_view action);
-
 }  // namespace kera::security

@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "graph/format.h"
 #include "runtime/data/arguments.h"
+#include "runtime/data/formats.h"
 #include "runtime/data/results.h"
 #include "runtime/driver/program.h"
 
@@ -91,9 +92,8 @@ class Data : public testing::Test {
   /// Writes the argument that `word` gives, checks that it reads back, and returns the file.
   std::string round_trip(std::string_view signature, const std::string& word,
                          std::string_view name) {
-    std::vector<Result> results;
-    results.push_back({"", std::move(bind(signature, {{word}}).arguments[0])});
-    write_results(types(), results, Words{path(name)});
+    const Invocation call = bind(signature, {{word}});
+    write_file(path(name), data::file_contents(types(), call.arguments[0], name));
     EXPECT_EQ(read(signature, {path(name)}), read(signature, {word}));
     return read_file(path(name));
   }

@@ -142,18 +142,6 @@ TEST_F(Data, ResultsReadBack) {
             "[\"Forward\", {\"Call\": [1.0]}]\n");
 }
 
-TEST_F(Data, ResultsAreWrittenTogetherOrNotAtAll) {
-  std::vector<Result> results;
-  for (Value& value : bind("(a: i8, b: Side)", {{"1", "Buy"}}).arguments) {
-    results.push_back({"", std::move(value)});
-  }
-  for (const char* second : {"b.npy", "b.txt", "missing/b.json"}) {
-    EXPECT_THROW(write_results(types(), results, Words{path("a.npy"), path(second)}), UserError);
-  }
-  EXPECT_THROW(write_results(types(), results, Words{path("a.npy")}), UserError);
-  EXPECT_TRUE(std::filesystem::is_empty(path("")));
-}
-
 TEST_F(Data, ADigestIsOfTheValueAndNotItsFile) {
   const auto digest = [&](std::string_view signature, const std::string& word) {
     const Invocation call = bind(signature, {{word}});

@@ -25,8 +25,9 @@ enum class Saying : uint8_t {
   Print,
   /// a path; a file
   BeginLoad,
-  /// a digest; nothing
+  /// a type and a digest; nothing
   EndLoad,
+  /// as for a load
   BeginSave,
   EndSave,
   /// a path; 0 or 1

@@ -15,7 +15,7 @@
 
 #include "runtime/descriptor.h"
 #include "runtime/security/sandbox/confinement.h"
-#include "runtime/security/world.h"
+#include "runtime/system.h"
 
 namespace kera::security {
 namespace {

@@ -13,7 +13,7 @@
 #include <cstring>
 
 #include "runtime/security/sandbox/birth.h"
-#include "runtime/security/world.h"
+#include "runtime/system.h"
 
 namespace kera::security {
 namespace {
