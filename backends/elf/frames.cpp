@@ -2,6 +2,7 @@
 
 #include "elf/file.h"
 #include "elf/machines.h"
+#include "machine/bytes.h"
 #include "machine/unwind.h"
 
 namespace kera::elf {
@@ -22,7 +23,7 @@ Frames::Frames(const std::vector<machine::Symbol>& symbols, Machine machine) : s
   const MachineFacts& facts = facts_of(machine);
   // Version 1, an augmentation that gives the form of addresses, and a code factor of 1.
   std::string common = word(0) + std::string{1, 'z', 'R', 0, 1};
-  machine::put_sleb128(common, machine::kUnwindDataFactor);
+  common += machine::signed_leb(machine::kUnwindDataFactor);
   common += std::string{static_cast<char>(facts.return_address), 1, kDistanceFromField};
   common += Unwind::frame_at(facts.stack_pointer, facts.pushed_bytes).bytes();
   if (facts.pushed_bytes != 0)

@@ -20,8 +20,8 @@ struct SystemCall {
 
 inline constexpr SystemCall kRead{0, 63}, kWrite{1, 64}, kClose{3, 57}, kLseek{8, 62},
     kMmap{9, 222}, kMprotect{10, 226}, kMunmap{11, 215}, kSchedYield{24, 124}, kMadvise{28, 233},
-    kGetpid{39, 172}, kFutex{202, 98}, kSchedGetaffinity{204, 123}, kClockGettime{228, 113},
-    kExitGroup{231, 94}, kOpenat{257, 56}, kUnlinkat{263, 35}, kRenameat2{316, 276}, kPread{17, 67},
-    kPwrite{18, 68}, kEventfd2{290, 19}, kSigprocmask{14, 135};
+    kGetpid{39, 172}, kFutex{202, 98}, kSchedGetaffinity{204, 123}, kExitGroup{231, 94},
+    kOpenat{257, 56}, kUnlinkat{263, 35}, kRenameat2{316, 276}, kPread{17, 67}, kPwrite{18, 68},
+    kEventfd2{290, 19}, kSigprocmask{14, 135};
 
 }  // namespace kera::elf

@@ -14,8 +14,8 @@ namespace kera {
 class RanTooLong : public std::exception {};
 
 /// Sets the default floating-point mode for the call. A trap is part of the outcome. Throws
-/// UserError when memory or stack runs out, and for an `extern` call. Throws RanTooLong if it would
-/// take more than `step_limit` steps, as spec/limits.md counts them, or once `stop` says so.
+/// UserError when memory or stack runs out, or `host` refuses an effect. Throws RanTooLong once
+/// `stop` says so, or if it would take more than `step_limit` steps, as spec/limits.md counts them.
 Outcome interpret(Module& module, BuiltinLibrary& builtins, const Invocation& invocation,
                   Host& host, int64_t memory_limit = kNoMemoryLimit,
                   std::optional<int64_t> step_limit = {}, std::stop_token stop = {});

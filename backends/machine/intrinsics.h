@@ -22,8 +22,7 @@ enum class Intrinsic : uint8_t {
   /// (pointer to an aligned i64, amount) gives the old value. No access moves across it.
   AtomicAdd,
   /// (top of a stack, a multiple of 16; function; argument) starts a thread with kThreadFlags,
-  /// which
-  /// calls the function and then exits. Gives the thread's id, or minus the error's number.
+  /// which calls the function and then exits. Gives the thread's id, or minus the error's number.
   StartThread,
   /// x86 only. (leaf, pointer to four u32) stores eax, ebx, ecx and edx of `cpuid`, subleaf 0.
   Cpuid,

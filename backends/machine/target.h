@@ -67,8 +67,7 @@ class Target {
 };
 
 Image compile(const ir::Program& program, const Target& target, const Options& options);
-/// With a target for each function: levels of one family, the first of which runs wherever any
-/// does.
+/// With a target for each function: levels of one family, the lowest first.
 Image compile(const ir::Program& program, std::span<const Target* const> targets,
               const Options& options);
 

@@ -1,5 +1,7 @@
 #include "machine/unwind.h"
 
+#include "machine/bytes.h"
+
 namespace kera::machine {
 namespace {
 
@@ -12,21 +14,11 @@ constexpr char kDereference = 0x06, kPlusConstant = 0x23, kBaseRegister = 0x70;
 
 std::string operation(char code, std::initializer_list<int64_t> operands) {
   std::string bytes(1, code);
-  for (const int64_t operand : operands) put_uleb128(bytes, operand);
+  for (const int64_t operand : operands) bytes += unsigned_leb(operand);
   return bytes;
 }
 
 }  // namespace
-
-void put_uleb128(std::string& out, uint64_t value) {
-  for (; value >= 0x80; value >>= 7) out += static_cast<char>(value | 0x80);
-  out += static_cast<char>(value);
-}
-
-void put_sleb128(std::string& out, int64_t value) {
-  for (; value < -0x40 || value >= 0x40; value >>= 7) out += static_cast<char>(value | 0x80);
-  out += static_cast<char>(value & 0x7F);
-}
 
 Unwind Unwind::frame_at(int reg, int64_t offset) {
   return Unwind(operation(kDefineFrame, {reg, offset}));
@@ -34,7 +26,7 @@ Unwind Unwind::frame_at(int reg, int64_t offset) {
 
 Unwind Unwind::frame_behind(int reg, int64_t word_offset, int64_t offset) {
   std::string expression(1, static_cast<char>(kBaseRegister + reg));
-  put_sleb128(expression, word_offset);
+  expression += signed_leb(word_offset);
   expression += kDereference + operation(kPlusConstant, {offset});
   return Unwind(operation(kFrameExpression, {std::ssize(expression)}) + expression);
 }
@@ -58,8 +50,7 @@ std::string Unwind::directive() const {
 void advance_unwind(std::string& program, int64_t bytes) {
   if (bytes == 0) return;
   if (bytes < kAdvance) return program.push_back(static_cast<char>(kAdvance + bytes));
-  program += kAdvance4;
-  for (int i = 0; i < 4; ++i) program += static_cast<char>(bytes >> (8 * i));
+  program += kAdvance4 + little_endian(bytes, 4);
 }
 
 }  // namespace kera::machine

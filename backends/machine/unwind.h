@@ -20,8 +20,7 @@ class Unwind {
   static Unwind saved(int reg, int64_t offset);
   /// There is no caller: `reg` is that of the return address.
   static Unwind outermost(int reg);
-  /// These two bracket an epilogue and its return, so that the code after it is described as
-  /// before.
+  /// These two bracket an epilogue and its return, so later code is described as before.
   static Unwind remember();
   static Unwind recall();
 
@@ -37,8 +36,5 @@ class Unwind {
 
 /// Makes the facts that follow in `program` hold from `bytes` further on.
 void advance_unwind(std::string& program, int64_t bytes);
-
-void put_uleb128(std::string& out, uint64_t value);
-void put_sleb128(std::string& out, int64_t value);
 
 }  // namespace kera::machine

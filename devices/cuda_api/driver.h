@@ -20,9 +20,7 @@ enum class Result : int32_t {
   UnsupportedPtxVersion = 222,
   InvalidHandle = 400,
   NotFound = 500,
-  NotReady = 600,
   IllegalAddress = 700,
-  LaunchOutOfResources = 701,
   MisalignedAddress = 716,
   LaunchFailed = 719,
 };
@@ -35,14 +33,7 @@ using Function = struct FunctionTag*;
 using Stream = struct StreamTag*;
 using Event = struct EventTag*;
 
-enum class DeviceAttribute : int32_t {
-  WarpSize = 10,
-  Multiprocessors = 16,
-  CapabilityMajor = 75,
-  CapabilityMinor = 76,
-  MostSharedBytes = 97,
-};
-enum class FunctionAttribute : int32_t { MostDynamicSharedBytes = 8 };
+enum class DeviceAttribute : int32_t { CapabilityMajor = 75, CapabilityMinor = 76 };
 enum class JitOption : int32_t { ErrorLog = 5, ErrorLogBytes = 6 };
 
 inline constexpr unsigned kStreamNonBlocking = 1;

@@ -8,7 +8,6 @@
 
 #include <array>
 #include <bit>
-#include <chrono>
 #include <cstring>
 #include <map>
 #include <memory>
@@ -21,7 +20,6 @@ namespace {
 
 using cuda::Address;
 using cuda::Result;
-using Clock = std::chrono::steady_clock;
 
 constexpr size_t kMemoryBytes = size_t{8} << 30;
 constexpr size_t kAlignment = 256;
@@ -93,12 +91,6 @@ void device_name(char* name, int length, cuda::Device /*number*/) {
   copy_text(fmt::format("simulated wave{} GPU", device().model.wavefront), name, length);
 }
 
-void device_attribute(int* value, cuda::DeviceAttribute attribute, cuda::Device /*number*/) {
-  const bool is_width = attribute == cuda::DeviceAttribute::WarpSize;
-  require(is_width || attribute == cuda::DeviceAttribute::Multiprocessors, "unknown attribute");
-  *value = is_width ? device().model.wavefront : 1;
-}
-
 void load_module(cuda::Module* loaded, const void* image, unsigned /*count*/,
                  cuda::JitOption* /*options*/, void** /*values*/) {
   const auto bytes = *static_cast<const std::string_view*>(image);
@@ -162,31 +154,15 @@ void download(void* to, Address from, size_t bytes, cuda::Stream /*stream*/) {
   std::memcpy(to, checked(from, bytes), bytes);
 }
 
-void copy(Address to, Address from, size_t bytes, cuda::Stream stream) {
-  upload(to, checked(from, bytes), bytes, stream);
-}
-
 void fill(Address to, unsigned char byte, size_t count, cuda::Stream /*stream*/) {
   std::memset(checked(to, count), byte, count);
 }
 
-/// An event is the time of its last recording.
-Clock::time_point& time_of(cuda::Event event) {
-  return *reinterpret_cast<Clock::time_point*>(event);
+void device_attribute(int* /*value*/, cuda::DeviceAttribute /*attribute*/,
+                      cuda::Device /*number*/) {
+  require(false, "only NVIDIA's GPUs have a compute capability");
 }
-
-void create_event(cuda::Event* event, unsigned /*flags*/) {
-  *event = reinterpret_cast<cuda::Event>(new Clock::time_point);
-}
-
-void elapsed_time(float* milliseconds, cuda::Event start, cuda::Event end) {
-  *milliseconds = std::chrono::duration<float, std::milli>(time_of(end) - time_of(start)).count();
-}
-
 void unload_module(cuda::Module module) { delete reinterpret_cast<Module*>(module); }
-void destroy_event(cuda::Event event) { delete &time_of(event); }
-void record_event(cuda::Event event, cuda::Stream /*stream*/) { time_of(event) = Clock::now(); }
-void driver_version(int* version) { *version = 0; }
 void error_text(Result /*error*/, const char** text) { *text = last_failure.data(); }
 void device_count(int* count) { *count = 1; }
 void get_device(cuda::Device* number, int ordinal) {
@@ -217,7 +193,6 @@ const cuda::Driver& simulated_driver() {
   using namespace calls;
   static constexpr cuda::Driver kDriver{
       .init = guarded<kNothing>,
-      .driver_version = guarded<driver_version>,
       .error_text = guarded<error_text>,
       .device_count = guarded<device_count>,
       .get_device = guarded<get_device>,
@@ -230,7 +205,6 @@ const cuda::Driver& simulated_driver() {
       .load_module = guarded<load_module>,
       .unload_module = guarded<unload_module>,
       .get_function = guarded<get_function>,
-      .set_function_attribute = guarded<kNothing>,
       .launch = guarded<launch>,
       .memory_info = guarded<memory_info>,
       .allocate = guarded<kAllocate>,
@@ -240,17 +214,14 @@ const cuda::Driver& simulated_driver() {
       .release_pinned = guarded<kRelease>,
       .upload = guarded<upload>,
       .download = guarded<download>,
-      .copy = guarded<copy>,
       .fill = guarded<fill>,
       .create_stream = guarded<kOneHandle>,
       .destroy_stream = guarded<kNothing>,
       .finish_stream = guarded<kNothing>,
       .wait_for_event = guarded<kNothing>,
-      .create_event = guarded<create_event>,
-      .destroy_event = guarded<destroy_event>,
-      .record_event = guarded<record_event>,
-      .finish_event = guarded<kNothing>,
-      .elapsed_time = guarded<elapsed_time>,
+      .create_event = guarded<kOneHandle>,
+      .destroy_event = guarded<kNothing>,
+      .record_event = guarded<kNothing>,
   };
   return kDriver;
 }

@@ -6,7 +6,6 @@
 #include <mutex>
 
 #include "ptxsim/host/context.h"
-#include "ptxsim/text/parser.h"
 
 namespace kera::ptxsim {
 namespace {
@@ -77,8 +76,6 @@ void init(unsigned flags) {
   device().is_initialised = true;
 }
 
-void driver_version(int* version) { out(version) = kDriverVersion; }
-
 void error_text(Result error, const char** text) {
   out(text) = error == Result::Success       ? "no error"
               : error == last_failure.result ? last_failure.text
@@ -106,11 +103,8 @@ void device_attribute(int* value, cuda::DeviceAttribute attribute, cuda::Device 
   const DeviceModel& model = device().model;
   out(value) = [&]() -> int {
     switch (attribute) {
-      case cuda::DeviceAttribute::WarpSize: return kWarpSize;
-      case cuda::DeviceAttribute::Multiprocessors: return model.multiprocessors;
       case cuda::DeviceAttribute::CapabilityMajor: return model.capability / 10;
       case cuda::DeviceAttribute::CapabilityMinor: return model.capability % 10;
-      case cuda::DeviceAttribute::MostSharedBytes: return most_shared_bytes(model);
     }
     throw Fault(Result::InvalidValue, "the simulator does not know this attribute");
   }();
@@ -177,11 +171,6 @@ void get_function(cuda::Function* function, cuda::Module module, const char* nam
   out(function) = current().get_function(module, &out(name));
 }
 
-void set_function_attribute(cuda::Function function, cuda::FunctionAttribute attribute, int value) {
-  require(attribute == cuda::FunctionAttribute::MostDynamicSharedBytes, "unknown attribute");
-  current().set_most_dynamic_shared(function, value);
-}
-
 void launch(cuda::Function function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
             unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
             cuda::Stream stream, void** parameters, void** extra) {
@@ -221,10 +210,6 @@ void download(void* to, Address from, size_t bytes, cuda::Stream stream) {
   current().download(to, from, bytes, stream);
 }
 
-void copy(Address to, Address from, size_t bytes, cuda::Stream stream) {
-  current().copy(to, from, bytes, stream);
-}
-
 void fill(Address to, unsigned char byte, size_t count, cuda::Stream stream) {
   current().fill(to, byte, count, stream);
 }
@@ -244,16 +229,11 @@ void wait_for_event(cuda::Stream stream, cuda::Event event, unsigned flags) {
 
 void create_event(cuda::Event* event, unsigned flags) {
   require(flags < 4, "unknown flags");
-  out(event) = current().create_event(!(flags & cuda::kEventWithoutTiming));
+  out(event) = current().create_event();
 }
 
 void destroy_event(cuda::Event event) { current().destroy_event(event); }
 void record_event(cuda::Event event, cuda::Stream stream) { current().record_event(event, stream); }
-void finish_event(cuda::Event event) { current().finish_event(event); }
-
-void elapsed_time(float* milliseconds, cuda::Event start, cuda::Event end) {
-  out(milliseconds) = current().elapsed_time(start, end);
-}
 
 }  // namespace calls
 

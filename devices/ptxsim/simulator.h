@@ -15,7 +15,6 @@ const cuda::Driver& simulated_driver();
 struct DeviceModel {
   /// Ten times the compute capability, as in `sm_90`.
   int capability = 90;
-  int multiprocessors = 4;
   size_t memory_bytes = size_t{8} << 30;
 };
 

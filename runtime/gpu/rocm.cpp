@@ -18,10 +18,6 @@ namespace {
 
 using cuda::Result;
 
-/// Of hipDeviceAttribute_t, since ROCm 5.
-constexpr int kMultiprocessorCount = 63;
-constexpr int kWarpSize = 87;
-
 struct Runtime {
   explicit Runtime(const RocmLibrary& library);
 
@@ -29,7 +25,6 @@ struct Runtime {
   cuda::Driver driver;
   Result (*init)(unsigned flags) = nullptr;
   const char* (*error_text)(Result) = nullptr;
-  Result (*attribute)(int* value, int attribute, cuda::Device) = nullptr;
   Result (*current_device)(cuda::Device*) = nullptr;
   Result (*set_device)(cuda::Device) = nullptr;
   Result (*load_code)(cuda::Module*, const void* image) = nullptr;
@@ -62,15 +57,6 @@ Result init(unsigned flags) {
 Result error_text(Result error, const char** text) {
   *text = hip().error_text(error);
   return Result::Success;
-}
-
-Result device_attribute(int* value, cuda::DeviceAttribute attribute, cuda::Device number) {
-  switch (attribute) {
-    case cuda::DeviceAttribute::WarpSize: return hip().attribute(value, kWarpSize, number);
-    case cuda::DeviceAttribute::Multiprocessors:
-      return hip().attribute(value, kMultiprocessorCount, number);
-    default: return Result::InvalidValue;
-  }
 }
 
 // HIP's contexts are deprecated, and a thread has a current device instead. So a context here is
@@ -147,7 +133,6 @@ Result get_function(cuda::Function* function, cuda::Module module, const char* n
 Runtime::Runtime(const RocmLibrary& library) : compiler(library) {
   library.bind(init, "hipInit");
   library.bind(error_text, "hipGetErrorString");
-  library.bind(attribute, "hipDeviceGetAttribute");
   library.bind(current_device, "hipGetDevice");
   library.bind(set_device, "hipSetDevice");
   library.bind(load_code, "hipModuleLoadData");
@@ -158,7 +143,10 @@ Runtime::Runtime(const RocmLibrary& library) : compiler(library) {
 #undef KERA_HIP_CALL
   driver.init = gpu::init;
   driver.error_text = gpu::error_text;
-  driver.device_attribute = device_attribute;
+  // Only NVIDIA's GPUs have a compute capability.
+  driver.device_attribute = [](int*, cuda::DeviceAttribute, cuda::Device) {
+    return Result::InvalidValue;
+  };
   driver.retain_context = retain_context;
   driver.release_context = [](cuda::Device) { return Result::Success; };
   driver.push_context = push_context;
@@ -166,10 +154,6 @@ Runtime::Runtime(const RocmLibrary& library) : compiler(library) {
   driver.load_module = load_module;
   driver.unload_module = unload_module;
   driver.get_function = get_function;
-  // A kernel may use all the shared memory that there is without asking.
-  driver.set_function_attribute = [](cuda::Function, cuda::FunctionAttribute, int) {
-    return Result::Success;
-  };
 }
 
 }  // namespace

@@ -20,9 +20,9 @@ class Driver : public Gpu {
     must(driver.create_stream(&stream, flags));
     return stream;
   }
-  cuda::Event recorded(cuda::Stream stream, unsigned flags = 0) const {
+  cuda::Event recorded(cuda::Stream stream) const {
     cuda::Event event = nullptr;
-    must(driver.create_event(&event, flags));
+    must(driver.create_event(&event, cuda::kEventWithoutTiming));
     must(driver.record_event(event, stream));
     return event;
   }
@@ -46,15 +46,14 @@ TEST_F(Driver, NeedsACurrentContext) {
 }
 
 TEST_F(Driver, FollowsTheDeviceModel) {
-  restart({.capability = 70, .multiprocessors = 7, .memory_bytes = 1000});
+  restart({.capability = 70, .memory_bytes = 1000});
   const auto attribute = [&](cuda::DeviceAttribute which) {
     int value = 0;
     must(driver.device_attribute(&value, which, 0));
     return value;
   };
   EXPECT_EQ(attribute(cuda::DeviceAttribute::CapabilityMajor), 7);
-  EXPECT_EQ(attribute(cuda::DeviceAttribute::Multiprocessors), 7);
-  EXPECT_EQ(attribute(cuda::DeviceAttribute::MostSharedBytes), 96 << 10);
+  EXPECT_EQ(attribute(cuda::DeviceAttribute::CapabilityMinor), 0);
   cuda::Module module = nullptr;
   EXPECT_MENTIONS(text_of(try_load(module_text("", 80), module)), "newer than the device");
   EXPECT_EQ(run(function(load(module_text(kernel_text(""), 70, "6.0"))), {}, {0, 0}),
@@ -77,10 +76,8 @@ TEST_F(Driver, ChecksCopiesAndHandles) {
   Words host(64);
   EXPECT_MENTIONS(text_of(driver.upload(buffer + 4, host.data(), kBytes, nullptr)),
                   "out of bounds");
-  EXPECT_MENTIONS(text_of(driver.copy(buffer, buffer + 4, 8, nullptr)), "overlap");
   must(driver.fill(buffer, 7, 4, nullptr));
-  must(driver.copy(buffer + 8, buffer, 8, nullptr));
-  EXPECT_EQ(download<uint32_t>(buffer + 8, 2), (Words{0x07070707, kPoisoned}));
+  EXPECT_EQ(download<uint32_t>(buffer, 2), (Words{0x07070707, kPoisoned}));
   EXPECT_EQ(driver.release(buffer + 4), Result::InvalidValue);
   must(driver.release(buffer));
   EXPECT_EQ(driver.release(buffer), Result::InvalidValue);
@@ -138,10 +135,6 @@ TEST_F(Driver, EnforcesLaunchLimits) {
   // The kernel has 1 KiB of static shared memory.
   EXPECT_EQ(run(kernel, {1024, 1, 47 << 10}, {0, 0}), Result::Success);
   EXPECT_MENTIONS(text_of(run(kernel, {32, 1, 48 << 10}, {0, 0})), "above its limit");
-  constexpr auto kLimit = cuda::FunctionAttribute::MostDynamicSharedBytes;
-  EXPECT_EQ(driver.set_function_attribute(kernel, kLimit, 227 << 10), Result::InvalidValue);
-  must(driver.set_function_attribute(kernel, kLimit, 226 << 10));
-  EXPECT_EQ(run(kernel, {32, 1, 226 << 10}, {0, 0}), Result::Success);
 }
 
 TEST_F(Driver, PinnedCopiesHappenOnlyWhenTheHostWaits) {
@@ -193,7 +186,7 @@ TEST_F(Driver, StreamsRaceUnlessSomethingOrdersThem) {
     if (order == EventTooEarly) must(driver.wait_for_event(second, recorded(first), 0));
     must(driver.fill(in, 0, kBytes, first));
     if (order == Event) must(driver.wait_for_event(second, recorded(first), 0));
-    if (order == Host) must(driver.finish_event(recorded(first)));
+    if (order == Host) must(driver.finish_stream(first));
     must(start(compile(kIncrement), {}, {in, out}, second));
     // In this order, the data would be right by luck.
     must(driver.finish_stream(first));
@@ -218,18 +211,6 @@ TEST_F(Driver, StreamsMayShareAnAllocationButNotOverwriteWhatIsRead) {
   must(driver.fill(in + kBytes - 1, 0, 1, writer));
   must(driver.finish_stream(reader));
   EXPECT_MENTIONS(text_of(driver.finish_stream(writer)), "race between streams at offset 127");
-}
-
-TEST_F(Driver, TimesOnlyEventsThatHaveHappened) {
-  const cuda::Event begin = recorded(nullptr);
-  const cuda::Event untimed = recorded(nullptr, cuda::kEventWithoutTiming);
-  const cuda::Event end = recorded(nullptr);
-  float milliseconds = -1;
-  EXPECT_EQ(driver.elapsed_time(&milliseconds, begin, end), Result::NotReady);
-  must(driver.finish_event(end));
-  EXPECT_EQ(driver.elapsed_time(&milliseconds, begin, untimed), Result::InvalidHandle);
-  must(driver.elapsed_time(&milliseconds, begin, end));
-  EXPECT_GE(milliseconds, 0);
 }
 
 TEST_F(Driver, Counts) {

@@ -31,17 +31,6 @@ TEST_F(MockedRocm, BothTablesHaveEveryCall) {
   }
 }
 
-TEST_F(MockedRocm, AttributesHaveAmdsNumbers) {
-  for (const auto attribute :
-       {cuda::DeviceAttribute::WarpSize, cuda::DeviceAttribute::Multiprocessors}) {
-    int got = -1;
-    int expected = 0;
-    EXPECT_EQ(gpu::hip_driver().device_attribute(&got, attribute, 0), cuda::Result::Success);
-    state().simulator->device_attribute(&expected, attribute, 0);
-    EXPECT_EQ(got, expected);
-  }
-}
-
 TEST_F(MockedRocm, EveryMemorySpaceWorksAndTrapsComeBack) {
   expect_agreement("spaces N=70000");
   EXPECT_TRUE(Call("trap_between_prints N=5000").run({"rocm"}).trap);

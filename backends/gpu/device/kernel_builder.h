@@ -52,7 +52,6 @@ class KernelBuilder : public ir::Rewriter {
   Copies interleave(const Block& block, const Copies& arguments);
   /// Four bytes of a word, from i32 values that each fit in one.
   Value pack_bytes(std::span<const Value> values);
-  Values run(const Block& block, const Values& arguments) { return instantiate(block, arguments); }
   Value thread() const { return thread_; }
   bool is_aligned(Value source_pointer) const;
 
@@ -115,10 +114,11 @@ class KernelBuilder : public ir::Rewriter {
   Values combine_all(const ir::Outputs& outputs, Values totals, const Values& items);
   Value exchange(Value value, int distance);
   Values join_team(const ir::Outputs& outputs, Values totals);
-  Values sum_block(const Instr& loop, const ir::Outputs& outputs, Value begin, Value length);
-  Values sum_staged(const Instr& loop, const ir::Outputs& outputs, Value begin, Value length);
   Values add_pairwise(const Instr& loop, const ir::Outputs& outputs);
 
+  // ---- sums.cpp ----
+  Values sum_block(const Instr& loop, const ir::Outputs& outputs, Value begin, Value length);
+  Values sum_staged(const Instr& loop, const ir::Outputs& outputs, Value begin, Value length);
   /// Each thread's part of the 64 lanes of a sum.
   struct Lanes {
     int threads = kWarp;

@@ -65,8 +65,6 @@ double Family::delay(const Cell& cell) const {
   }
 }
 
-std::span<const Family> all_families() { return kFamilies; }
-
 const Family& family_named(std::string_view name) {
   const auto* found = std::ranges::find(kFamilies, name, &Family::name);
   if (name.empty()) return kFamilies[0];

@@ -90,7 +90,6 @@ struct Family {
   double delay(const Cell& cell) const;
 };
 
-std::span<const Family> all_families();
 /// The first if `name` is empty. Throws UserError if there is none of that name.
 const Family& family_named(std::string_view name);
 

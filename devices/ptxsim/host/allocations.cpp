@@ -124,10 +124,6 @@ void Context::download(void* to, Address from, size_t bytes, cuda::Stream stream
   hardware_.counters.bytes_downloaded += bytes;
 }
 
-void Context::copy(Address to, Address from, size_t bytes, cuda::Stream stream) {
-  if (bytes > 0) enqueue_copy("a copy", span_at(to, bytes), span_at(from, bytes), stream);
-}
-
 void Context::fill(Address to, uint8_t byte, size_t count, cuda::Stream stream) {
   if (count == 0) return;
   enqueue(stream, "a fill", [target = span_at(to, count), byte, count] {

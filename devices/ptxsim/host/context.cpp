@@ -28,33 +28,12 @@ void Context::destroy_stream(cuda::Stream stream) {
 void Context::finish_stream(cuda::Stream stream) { timeline_.finish_stream(stream_number(stream)); }
 
 void Context::wait_for_event(cuda::Stream stream, cuda::Event event) {
-  timeline_.make_wait(stream_number(stream), events_[event].point);
+  timeline_.make_wait(stream_number(stream), events_[event]);
 }
-
-cuda::Event Context::create_event(bool is_timed) { return events_.add({is_timed}); }
 
 void Context::record_event(cuda::Event event, cuda::Stream stream) {
-  Event& recorded = events_[event];
-  const auto reached = std::make_shared<Moment>();
-  recorded.point = enqueue(stream, "an event", [reached] {
-    *reached = std::chrono::steady_clock::now();
-    return std::vector<Footprint>();
-  });
-  recorded.reached = reached;
-}
-
-void Context::finish_event(cuda::Event event) { timeline_.finish(events_[event].point); }
-
-float Context::elapsed_time(cuda::Event start, cuda::Event end) {
-  const auto moment = [&](const Event& event) {
-    if (!event.is_timed || !event.reached) {
-      throw Fault(Result::InvalidHandle, "the event has no timing, or was never recorded");
-    }
-    if (!*event.reached) throw Fault(Result::NotReady, "nothing has waited for the event");
-    return **event.reached;
-  };
-  return std::chrono::duration<float, std::milli>(moment(events_[end]) - moment(events_[start]))
-      .count();
+  Clock& point = events_[event];
+  point = enqueue(stream, "an event", [] { return std::vector<Footprint>(); });
 }
 
 }  // namespace kera::ptxsim

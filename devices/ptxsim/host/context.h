@@ -1,7 +1,6 @@
 // The device's primary context, and all that lives in it.
 #pragma once
 
-#include <chrono>
 #include <map>
 #include <optional>
 
@@ -9,8 +8,6 @@
 #include "ptxsim/host/timeline.h"
 
 namespace kera::ptxsim {
-
-int most_shared_bytes(const DeviceModel& model);
 
 /// A handle is a number that is never used again, so a stale one is always noticed.
 uintptr_t new_handle_number();
@@ -50,7 +47,6 @@ class Context {
   cuda::Module load_module(std::string_view text);
   void unload_module(cuda::Module module);
   cuda::Function get_function(cuda::Module module, std::string_view name);
-  void set_most_dynamic_shared(cuda::Function function, int bytes);
   void launch(cuda::Function function, const LaunchShape& shape, cuda::Stream stream,
               void* const* parameters);
 
@@ -61,7 +57,6 @@ class Context {
   void release(Address start, bool is_pinned);
   void upload(Address to, const void* from, size_t bytes, cuda::Stream stream);
   void download(void* to, Address from, size_t bytes, cuda::Stream stream);
-  void copy(Address to, Address from, size_t bytes, cuda::Stream stream);
   void fill(Address to, uint8_t byte, size_t count, cuda::Stream stream);
 
   // context.cpp
@@ -69,28 +64,15 @@ class Context {
   void destroy_stream(cuda::Stream stream);
   void finish_stream(cuda::Stream stream);
   void wait_for_event(cuda::Stream stream, cuda::Event event);
-  cuda::Event create_event(bool is_timed);
+  cuda::Event create_event() { return events_.add({}); }
   void destroy_event(cuda::Event event) { events_.remove(event); }
   void record_event(cuda::Event event, cuda::Stream stream);
-  void finish_event(cuda::Event event);
-  float elapsed_time(cuda::Event start, cuda::Event end);
 
  private:
   struct Module {
     Program program;
     std::vector<Address> variables;
     std::map<std::string, cuda::Function, std::less<>> kernels;
-  };
-  struct Kernel {
-    const Function* function;
-    uint32_t most_dynamic_shared;
-  };
-  using Moment = std::optional<std::chrono::steady_clock::time_point>;
-  struct Event {
-    bool is_timed;
-    Clock point;
-    /// Null until the event is recorded, and empty until its stream gets there.
-    std::shared_ptr<Moment> reached;
   };
   /// Some bytes of one region.
   struct Span {
@@ -103,7 +85,7 @@ class Context {
 
   size_t stream_number(cuda::Stream stream);
   Clock enqueue(cuda::Stream stream, std::string name, Timeline::Work work);
-  static void check_shape(const Kernel& kernel, const LaunchShape& shape);
+  static void check_shape(const Function& function, const LaunchShape& shape);
   Span span_at(Address address, size_t bytes);
   bool is_known(const void* pointer);
   void enqueue_copy(std::string name, Span to, Span from, cuda::Stream stream);
@@ -115,9 +97,10 @@ class Context {
   std::map<Address, Allocation> allocations_;
   size_t device_bytes_ = 0;
   Handles<cuda::Module, std::unique_ptr<Module>> modules_;
-  Handles<cuda::Function, Kernel> kernels_;
+  Handles<cuda::Function, const Function*> kernels_;
   Handles<cuda::Stream, size_t> streams_;
-  Handles<cuda::Event, Event> events_;
+  /// The point at which each was last recorded.
+  Handles<cuda::Event, Clock> events_;
 };
 
 }  // namespace kera::ptxsim

@@ -35,18 +35,6 @@ std::vector<Constant> copy_arguments(const Function& kernel, void* const* values
 
 }  // namespace
 
-int most_shared_bytes(const DeviceModel& model) {
-  switch (model.capability) {
-    case 70:
-    case 72: return 96 << 10;
-    case 75: return 64 << 10;
-    case 80:
-    case 87: return 163 << 10;
-    case 90: return 227 << 10;
-    default: return 99 << 10;
-  }
-}
-
 cuda::Module Context::load_module(std::string_view text) {
   const DefaultFloatMode float_mode;
   auto module = std::make_unique<Module>();
@@ -67,8 +55,7 @@ cuda::Module Context::load_module(std::string_view text) {
   }
   for (const Function& function : module->program.functions) {
     if (!function.is_kernel) continue;
-    module->kernels[function.name] =
-        kernels_.add({&function, kDefaultSharedLimit - function.static_shared_bytes()});
+    module->kernels[function.name] = kernels_.add(&function);
   }
   return modules_.add(std::move(module));
 }
@@ -87,19 +74,7 @@ cuda::Function Context::get_function(cuda::Module module, std::string_view name)
   return found->second;
 }
 
-void Context::set_most_dynamic_shared(cuda::Function function, int bytes) {
-  Kernel& kernel = kernels_[function];
-  const int64_t most = most_shared_bytes(model_) - int64_t{kernel.function->static_shared_bytes()};
-  if (bytes < 0 || bytes > most) {
-    throw Fault(Result::InvalidValue,
-                fmt::format("the device has {} bytes of dynamic shared memory for `{}`, not {}",
-                            most, kernel.function->name, bytes));
-  }
-  kernel.most_dynamic_shared = bytes;
-}
-
-void Context::check_shape(const Kernel& kernel, const LaunchShape& shape) {
-  const Function& function = *kernel.function;
+void Context::check_shape(const Function& function, const LaunchShape& shape) {
   const auto refuse = [&](const std::string& why) {
     throw Fault(Result::InvalidValue, fmt::format("kernel `{}`: {}", function.name, why));
   };
@@ -113,16 +88,17 @@ void Context::check_shape(const Kernel& kernel, const LaunchShape& shape) {
   if (function.required_threads[0] && shape.block != function.required_threads) {
     refuse("the block differs from its `.reqntid`");
   }
-  if (shape.dynamic_shared_bytes > kernel.most_dynamic_shared) {
+  const uint32_t room = kDefaultSharedLimit - function.static_shared_bytes();
+  if (shape.dynamic_shared_bytes > room) {
     refuse(fmt::format("{} bytes of dynamic shared memory are above its limit of {}",
-                       shape.dynamic_shared_bytes, kernel.most_dynamic_shared));
+                       shape.dynamic_shared_bytes, room));
   }
 }
 
 void Context::launch(cuda::Function function, const LaunchShape& shape, cuda::Stream stream,
                      void* const* parameters) {
-  check_shape(kernels_[function], shape);
-  const Function& kernel = *kernels_[function].function;
+  const Function& kernel = *kernels_[function];
+  check_shape(kernel, shape);
   enqueue(stream, fmt::format("kernel `{}`", kernel.name),
           [this, &kernel, shape, arguments = copy_arguments(kernel, parameters)] {
             return Launch(hardware_, kernel, shape, arguments).run();

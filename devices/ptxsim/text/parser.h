@@ -20,9 +20,8 @@ struct GlobalVariable {
 
 using PlaceVariable = std::function<Address(const GlobalVariable&)>;
 
-/// The newest `.version` that is accepted, and the CUDA release that goes with it.
+/// The newest `.version` that is accepted.
 inline constexpr unsigned kNewestVersion = 88;
-inline constexpr int kDriverVersion = 12090;
 
 /// Throws a `Fault` that names the line of anything it does not know.
 Program parse_module(std::string_view text, int capability, const PlaceVariable& place);

@@ -57,7 +57,6 @@ hiprtcResult give_text(const std::string& text, char* to) {
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
-hipError_t hipDriverGetVersion(int* version) { return pass(&Driver::driver_version, version); }
 hipError_t hipGetDeviceCount(int* count) { return pass(&Driver::device_count, count); }
 hipError_t hipDeviceGet(hipDevice_t* device, int ordinal) {
   return pass(&Driver::get_device, device, ordinal);
@@ -87,10 +86,6 @@ hipError_t hipMemcpyHtoDAsync(hipDeviceptr_t to, void* from, size_t bytes, hipSt
 hipError_t hipMemcpyDtoHAsync(void* to, hipDeviceptr_t from, size_t bytes, hipStream_t stream) {
   return pass(&Driver::download, to, from, bytes, stream);
 }
-hipError_t hipMemcpyDtoDAsync(hipDeviceptr_t to, hipDeviceptr_t from, size_t bytes,
-                              hipStream_t stream) {
-  return pass(&Driver::copy, to, from, bytes, stream);
-}
 hipError_t hipMemsetD8Async(hipDeviceptr_t to, unsigned char byte, size_t count,
                             hipStream_t stream) {
   return pass(&Driver::fill, to, byte, count, stream);
@@ -110,10 +105,6 @@ hipError_t hipEventDestroy(hipEvent_t event) { return pass(&Driver::destroy_even
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
   return pass(&Driver::record_event, event, stream);
 }
-hipError_t hipEventSynchronize(hipEvent_t event) { return pass(&Driver::finish_event, event); }
-hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t end) {
-  return pass(&Driver::elapsed_time, milliseconds, start, end);
-}
 
 hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsigned grid_y,
                                  unsigned grid_z, unsigned block_x, unsigned block_y,
@@ -127,14 +118,6 @@ hipError_t hipInit(unsigned /*flags*/) { return state().has_gpu ? hipSuccess : h
 const char* hipGetErrorString(hipError_t /*error*/) { return "the mock's error"; }
 hipError_t hipGetDevice(int* device) { return hipDeviceGet(device, 0); }
 hipError_t hipSetDevice(int device) { return device == 0 ? hipSuccess : hipErrorInvalidDevice; }
-
-hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device) {
-  const bool is_width = attribute == hipDeviceAttributeWarpSize;
-  if (!is_width && attribute != hipDeviceAttributeMultiprocessorCount) return hipErrorInvalidValue;
-  return pass(&Driver::device_attribute, value,
-              is_width ? cuda::DeviceAttribute::WarpSize : cuda::DeviceAttribute::Multiprocessors,
-              device);
-}
 
 hipError_t hipModuleLoadData(hipModule_t* module, const void* image) {
   const std::string_view code = static_cast<const char*>(image);
