@@ -93,8 +93,10 @@ class Lexer {
       at_ = kByteOrderMark.size();
       return Kind::ByteOrderMark;
     }
+    // A comment may hold any character.
+    const bool is_comment = text_.starts_with("//") || text_.starts_with("/*");
     const bool is_wide = text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF") ||
-                         text_.substr(0, 4).find('\0') != std::string_view::npos;
+                         (!is_comment && text_.substr(0, 4).find('\0') != std::string_view::npos);
     if (!is_wide) return std::nullopt;
     error(Code::InvalidUtf8, 0, 0, "this file is UTF-16 or binary, not UTF-8")
         .help("save it as UTF-8");

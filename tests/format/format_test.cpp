@@ -76,6 +76,11 @@ TEST(Format, SmallCases) {
   }
 }
 
+TEST(Format, AZeroByteInTheFirstCommentIsNoSignOfUtf16) {
+  using namespace std::string_literals;
+  EXPECT_EQ(formatted("\n\n//a\0"s), "//a\0\n"s);
+}
+
 TEST(Format, WrapsAfterOneHundredCharacters) {
   const auto line = [](size_t length) {
     std::string name;
