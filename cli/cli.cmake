@@ -2,7 +2,7 @@
 find_package(CLI11 REQUIRED)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
-list(FILTER cli_sources EXCLUDE REGEX "/(main|command_line)\\.cpp$")
+list(FILTER cli_sources EXCLUDE REGEX "/(main|command_line|completions)\\.cpp$")
 add_library(commands STATIC ${cli_sources})
 kera_include_root(cli cli_root)
 target_include_directories(commands PUBLIC ${cli_root})
@@ -13,7 +13,8 @@ kera_embed_text(commands cli/help.h kera::cli::bash_script cli/shells/kera.bash)
 kera_embed_text(commands cli/help.h kera::cli::zsh_script cli/shells/_kera)
 kera_embed_text(commands cli/help.h kera::cli::fish_script cli/shells/kera.fish)
 
-add_executable(kera ${CMAKE_CURRENT_LIST_DIR}/main.cpp ${CMAKE_CURRENT_LIST_DIR}/command_line.cpp)
+add_executable(kera ${CMAKE_CURRENT_LIST_DIR}/main.cpp ${CMAKE_CURRENT_LIST_DIR}/command_line.cpp
+                    ${CMAKE_CURRENT_LIST_DIR}/completions.cpp)
 target_link_libraries(kera PRIVATE commands CLI11::CLI11)
 # The compiler makes many small vectors; on a long program this allocator halves its time. Only the
 # program uses it, so a host that links the libraries keeps its own.

@@ -134,4 +134,29 @@ install_binding_tools() {
   ln -sfn "$folder" build/python
 }
 
+# What the tests run, apart from the system's packages.
+install_test_tools() {
+  install_binaryen
+  install_node_modules
+  install_node_modules editors/vscode
+  python_environment build/lsp-python tests/lsp/requirements.txt
+  python_environment build/tools-python tools/requirements.txt
+  install_ptxas
+}
+
+# build_sanitized address|thread [TARGET...]: builds in build-address/ or build-thread/.
+build_sanitized() {
+  local folder=build-$1 level=-O1 tool
+  # The few tests with threads take less time than optimising would.
+  [[ $1 == address ]] || level=-O0
+  install_groups build run test sanitize
+  install_binding_tools
+  install_test_tools
+  mkdir -p "$folder"
+  for tool in binaryen lsp-python ptxas python tools-python; do ln -sfn "../build/$tool" "$folder/$tool"; done
+  cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DKERA_SANITIZE="$1" -DKERA_OPTIMISE=$level \
+    -DCMAKE_CXX_COMPILER="$(command -v clang++-19 || command -v clang++)" >/dev/null
+  ninja -C "$folder" -j "$(nproc)" "${@:2}" >&2
+}
+
 build() { cmake --build build --parallel "$(nproc)" "$@" >&2; }

@@ -22,11 +22,23 @@ class Fiber {
   void suspend();
 
  private:
+  /// As AddressSanitizer must be told of it.
+  struct Stack {
+    const void* bottom = nullptr;
+    size_t size = 0;
+    void* frames = nullptr;
+  };
+
   void start();
+  static void enter();
+  static void leave(Stack& here, const Stack& there);
+  static void arrive(const Stack& here, Stack& there);
 
   void (*body_)();
   std::byte* stack_;
   bool has_started_ = false;
+  Stack own_;
+  Stack callers_;
   jmp_buf inside_{};
   jmp_buf outside_{};
 };

@@ -1,6 +1,7 @@
 # Runs the x86 execution tests on emulated processors that have no more than each level needs, so
-# that a newer instruction faults instead of passing unnoticed.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+# that a newer instruction faults instead of passing unnoticed. QEMU cannot hold a sanitizer's
+# terabytes of shadow memory.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT KERA_SANITIZE)
   find_program(QEMU_X86_PROGRAM qemu-x86_64)
   function(kera_test_on_processor name processor level filter)
     add_test(NAME ${name} COMMAND ${QEMU_X86_PROGRAM} -cpu ${processor} $<TARGET_FILE:x86_test>
