@@ -218,7 +218,8 @@ std::string_view describe(Obstacle obstacle) {
   switch (obstacle) {
     case Obstacle::NeededWhole: return "it is needed whole, to be updated, carried or printed";
     case Obstacle::SharesReduction: return "the loop that makes it also reduces";
-    case Obstacle::CanTrap: return "making it can trap or loop for ever, so every element must be made";
+    case Obstacle::CanTrap:
+      return "making it can trap or loop for ever, so every element must be made";
     case Obstacle::HeavyRows: return "each row takes work that its elements would repeat";
     case Obstacle::TooRichForProduct: return "it feeds a product, and needs loops of its own";
     case Obstacle::VirtualTensorsOff: return "the pass virtual-tensors is off";
