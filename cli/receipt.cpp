@@ -23,7 +23,13 @@ namespace fs = std::filesystem;
 using data::bad_input;
 using receipt::Link;
 
-constexpr size_t kLongestReceipt = size_t{1} << 30;
+/// A run may observe any number of effects, so only a pipe or a device, which may never end, has a
+/// limit.
+std::string read_receipt_bytes(const std::string& path) {
+  constexpr size_t kLongestStream = size_t{1} << 30;
+  std::error_code ignored;
+  return read_file(path, fs::is_regular_file(path, ignored) ? SIZE_MAX : kLongestStream);
+}
 
 receipt::Evidence evidence_of(const Options& options, Supervisor& supervisor, Program* program) {
   const ReceiptWords& given = options.receipt;
@@ -133,7 +139,7 @@ ExitStatus verify_receipt(const Options& options, Supervisor& supervisor, Progra
         "--expect or --audit-log",
         path);
   }
-  const receipt::Document document = receipt::read_receipt(read_file(path, kLongestReceipt), path);
+  const receipt::Document document = receipt::read_receipt(read_receipt_bytes(path), path);
   const receipt::Verdict verdict =
       receipt::verify(document, evidence_of(options, supervisor, program));
   show(options, document.receipt, verdict);

@@ -68,13 +68,16 @@ const Tool& tool() {
 std::string run_wasm_opt(std::string_view module, Variant variant,
                          const std::vector<std::string>& options) {
   const MemoryFile input(module);
-  Launch launch{
-      .words = {tool().path, Launch::path_of_file(0), "--quiet", "--mvp-features",
-                "--enable-sign-ext", "--enable-nontrapping-float-to-int", "--enable-simd"},
-      .files = {&input}};
+  // npm's build treats its standard output as text, which would spoil a module.
+  const MemoryFile output;
+  Launch launch{.words = {tool().path, Launch::path_of_file(0), "-o", Launch::path_of_file(1),
+                          "--quiet", "--mvp-features", "--enable-sign-ext",
+                          "--enable-nontrapping-float-to-int", "--enable-simd"},
+                .files = {&input, &output}};
   if (variant == Variant::Fused) launch.words.emplace_back("--enable-relaxed-simd");
   launch.words.insert(launch.words.end(), options.begin(), options.end());
-  return run_tool(launch);
+  run_tool(launch);
+  return output.contents();
 }
 
 }  // namespace
@@ -90,11 +93,11 @@ std::string optimise(std::string_view module, Variant variant, int level) {
   }
   // What Kera left out of line is rarely run, and an engine compiles it only if it is.
   return run_wasm_opt(module, variant,
-                      {"--skip-pass=inlining-optimizing", fmt::format("-O{}", level), "-o", "-"});
+                      {"--skip-pass=inlining-optimizing", fmt::format("-O{}", level)});
 }
 
 std::string disassemble(std::string_view module) {
-  return run_wasm_opt(module, Variant::Fused, {"--emit-text", "-o", "-"});
+  return run_wasm_opt(module, Variant::Fused, {"--emit-text"});
 }
 
 }  // namespace kera::wasm

@@ -1,6 +1,8 @@
 """Stand-alone executables, against `kera run` on the interpreter."""
 
+import errno
 import functools
+import os
 import random
 import shlex
 import struct
@@ -151,6 +153,12 @@ class Executables(unittest.TestCase):
             self.tool("--entry", "singles", "[1]", *(f"--out={path}" for path in paths), status=2)
         self.tool("--entry", "unsigned", "2", "--out", "e.npy", status=3)
         self.assertEqual(list(here("").glob("e.*")), [])
+
+    def test_it_says_why_a_file_does_not_open(self) -> None:
+        here("plain").touch()
+        here("circle.npy").symlink_to("circle.npy")
+        for path, cause in (("plain/x.npy", errno.ENOTDIR), ("circle.npy", errno.ELOOP)):
+            self.assertIn(os.strerror(cause), self.tool("--entry", "doubles", path, status=2))
 
     def test_it_says_what_it_does_not_read(self) -> None:
         whole = npy("'|b1'", (1, 1), b"\x01")

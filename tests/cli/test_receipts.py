@@ -275,6 +275,13 @@ class Usage(Receipts):
         self.assertIn("FILE", self.kera("verify", status=2).stderr)
         self.assertIn("`--receipt r.json`", self.kera("verify", "r.json", status=2).stderr)
 
+    def test_a_receipt_of_any_length_opens_but_an_endless_one_is_refused(self) -> None:
+        self.record("x.csv", "2")
+        with (self.folder / "r.json").open("ab") as receipt:
+            receipt.writelines([b" " * 2**20] * 2**10)
+        self.verify()
+        self.assertIn("the limit, 1 GiB", self.kera("verify", "m.kera", "--receipt", "/dev/zero", status=2).stderr)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -61,6 +61,16 @@ test("the same inputs give the same bytes, in any folder and with any threads", 
   for (const name of names) assert.ok(readFileSync(join(again, name)).equals(readFileSync(join(built, name))), name);
 });
 
+test("Binaryen's build for npm gives the same bytes", () => {
+  const [home, again] = [newFolder("npm"), newFolder("from-npm")];
+  copyFileSync(KERA, join(home, "kera"));
+  symlinkSync(join(ROOT, "node_modules/binaryen"), join(home, "binaryen"));
+  output(join(home, "kera"), ["build", PROGRAM, "--target", "wasm", "--no-cache", "-o", join(again, "interface.wasm")]);
+  for (const name of ["interface.fused.wasm", "interface.wasm"]) {
+    assert.ok(readFileSync(join(again, name)).equals(readFileSync(join(built, name))), name);
+  }
+});
+
 test("the declarations admit right calls and refuse wrong ones", () => {
   copyFileSync(join(ROOT, "tests/wasm/usage.mts"), join(built, "usage.mts"));
   const options = ["--noEmit", "--strict", "--module", "nodenext", "--target", "es2022", "--skipDefaultLibCheck"];

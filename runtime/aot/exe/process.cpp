@@ -275,11 +275,24 @@ Word read_whole_file(Word path, Text contents) {
 void require_success(Process process, Word result, std::string_view verb, Word path,
                      ExitStatus status) {
   const Function put_reason = function("kera.put_reason", [](Text why, Word number) {
-    constexpr auto kReasons =
-        std::to_array<std::pair<int, std::string_view>>({{ENOENT, "No such file or directory"},
-                                                         {EACCES, "Permission denied"},
-                                                         {EISDIR, "Is a directory"},
-                                                         {ENOSPC, "No space left on device"}});
+    // Not from strerror, so that the executable is the same wherever it is built.
+    constexpr auto kReasons = std::to_array<std::pair<int, std::string_view>>({
+        {ENOENT, "No such file or directory"},
+        {EACCES, "Permission denied"},
+        {EPERM, "Operation not permitted"},
+        {EISDIR, "Is a directory"},
+        {ENOTDIR, "Not a directory"},
+        {ENAMETOOLONG, "File name too long"},
+        {ELOOP, "Too many levels of symbolic links"},
+        {EROFS, "Read-only file system"},
+        {ENOSPC, "No space left on device"},
+        {EDQUOT, "Disk quota exceeded"},
+        {EFBIG, "File too large"},
+        {EPIPE, "Broken pipe"},
+        {EBADF, "Bad file descriptor"},
+        {EIO, "Input/output error"},
+        {ENOMEM, "Cannot allocate memory"},
+    });
     for (const auto& [known, text] : kReasons)
       leave_if(number == known, 0, [&, reason = text] { why << reason; });
     why << "error number " << number;
