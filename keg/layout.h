@@ -1,6 +1,8 @@
 // The frame of a .keg: its header, section table and whole-file hash. See spec/keg.md.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cstdint>
 #include <stdexcept>
 #include <string>
@@ -57,8 +59,7 @@ class Cursor {
   template <typename Enum>
   Enum choice(Enum last, std::string_view what) {
     const uint64_t value = number();
-    if (value > static_cast<uint64_t>(last))
-      unknown(std::string(what) + " " + std::to_string(value));
+    if (value > static_cast<uint64_t>(last)) unknown(fmt::format("{} {}", what, value));
     return static_cast<Enum>(value);
   }
   std::string_view bytes(size_t size);

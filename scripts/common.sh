@@ -112,7 +112,14 @@ install_binaryen() {
   if [[ ! -x $folder/bin/wasm-opt ]]; then
     npm install --prefix "$folder" --ignore-scripts --no-audit --no-fund "binaryen@$version.0.0" >&2 ||
       die "could not install Binaryen $version from conda-forge or npm"
-    ln -sfn node_modules/binaryen/bin "$folder/bin"
+    # Node.js would compile all of it twice for each run, which doubles the time.
+    local flags="--wasm-lazy-compilation --wasm-lazy-validation --no-wasm-tier-up --no-wasm-dynamic-tiering"
+    # shellcheck disable=SC2086
+    node $flags --eval '' 2>/dev/null || flags=
+    mkdir -p "$folder/bin"
+    printf '#!/bin/sh\nexec node %s "${0%%/*}/../node_modules/binaryen/bin/wasm-opt" "$@"\n' "$flags" \
+      >"$folder/bin/wasm-opt"
+    chmod +x "$folder/bin/wasm-opt"
   fi
   mkdir -p build
   ln -sfn "$folder" build/binaryen
