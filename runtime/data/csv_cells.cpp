@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <string>
+#include <vector>
 
 #include "base/utf8.h"
+#include "runtime/data/quick_numbers.h"
 #include "runtime/data/scalar_text.h"
 #include "runtime/data/text.h"
 
@@ -88,6 +91,24 @@ bool starts_with_letter(std::string_view text) {
   return false;
 }
 
+/// In lower case. ASCII's signs and spaces part them, and so does a no-break space.
+std::vector<std::string> words_of(std::string_view text) {
+  std::vector<std::string> words(1);
+  while (!text.empty()) {
+    const auto [c, length] = decode_utf8(text);
+    if (c < 0x80 ? is_letter(text[0]) || is_digit(text[0]) : c != 0xA0 && c != 0x202F) {
+      words.back() += lower_case(text.substr(0, length));
+    } else if (!words.back().empty()) {
+      words.emplace_back();
+    }
+    text.remove_prefix(length);
+  }
+  if (words.back().empty()) words.pop_back();
+  return words;
+}
+
+bool is_total(std::string_view word) { return word == "total" || word == "totals"; }
+
 }  // namespace
 
 bool is_label(std::string_view cell) {
@@ -98,14 +119,37 @@ bool is_label(std::string_view cell) {
 }
 
 bool names_total(std::string_view cell) {
-  constexpr std::string_view kWord = "total";
-  if (cell.ends_with(':')) cell.remove_suffix(1);
-  if (cell.ends_with('s') || cell.ends_with('S')) cell.remove_suffix(1);
-  if (cell.size() < kWord.size() || (cell.back() != 'l' && cell.back() != 'L')) return false;
-  const std::string_view before = cell.substr(0, cell.size() - kWord.size());
-  if (lower_case(cell.substr(before.size())) != kWord) return false;
-  const std::string lead = lower_case(before);
-  return lead.empty() || !is_letter(lead.back()) || lead == "sub" || lead == "grand";
+  if (cell.find("otal") == std::string_view::npos && cell.find("OTAL") == std::string_view::npos)
+    return false;
+  constexpr std::array<std::string_view, 3> kLeads{"", "sub", "grand"};
+  std::string label;
+  for (const std::string& word : words_of(cell)) label += word;
+  return std::ranges::any_of(kLeads, [&](std::string_view lead) {
+    return label.starts_with(lead) && is_total(std::string_view(label).substr(lead.size()));
+  });
+}
+
+bool names_statistic(std::string_view cell) {
+  const std::vector<std::string> words = words_of(cell);
+  return words.size() == 1 && (words[0] == "sum" || words[0] == "mean" || words[0] == "average");
+}
+
+bool begins_or_ends_with_total(std::string_view cell) {
+  const std::vector<std::string> words = words_of(cell);
+  return !words.empty() && (is_total(words.front()) || is_total(words.back()));
+}
+
+bool holds_years(std::span<const std::string_view> cells) {
+  std::vector<int> years;
+  for (const std::string_view cell : cells) {
+    if (content_of(cell) != Content::Value) continue;
+    int year = 0;
+    if (!is_digit(cell[0]) || !read_quickly(cell, '.', year) || year < 1800 || year > 2200)
+      return false;
+    if (!years.empty() && std::abs(year - years.back()) != 1) return false;
+    years.push_back(year);
+  }
+  return years.size() > 1;
 }
 
 Content content_of(std::string_view cell) {

@@ -1,6 +1,5 @@
 // Which of a table's columns and rows are data, and the errors for those that could be misread.
 #include <algorithm>
-#include <cstdlib>
 #include <span>
 #include <utility>
 
@@ -11,13 +10,6 @@
 
 namespace kera::data {
 namespace {
-
-/// Above the last row these are as likely to be a ticker or a rating.
-bool names_statistic(std::string_view cell) {
-  if (cell.ends_with(':')) cell.remove_suffix(1);
-  const std::string word = lower_case(cell);
-  return word == "sum" || word == "mean" || word == "average";
-}
 
 bool has_fraction(std::string_view cell) {
   return cell.find_first_of(".,e") != std::string_view::npos;
@@ -39,19 +31,6 @@ bool rises_over_fractions(std::span<const Row> rows, size_t width) {
     numbers.push_back(number);
   }
   return numbers.size() >= 3;
-}
-
-/// Whether its numbers are several years, each next to the one before.
-bool holds_years(const Row& row) {
-  std::vector<int> years;
-  for (const std::string_view cell : row.cells) {
-    if (content_of(cell) != Content::Value) continue;
-    int year = 0;
-    if (!read_quickly(cell, '.', year) || year < 1800 || year > 2200) return false;
-    if (!years.empty() && std::abs(year - years.back()) != 1) return false;
-    years.push_back(year);
-  }
-  return years.size() > 1;
 }
 
 }  // namespace
@@ -102,10 +81,18 @@ void CsvTable::check_for_summaries(const std::vector<Totals>& totals, const Row&
     bad_cell(row, column,
              excerpt(label) + " suggests a summary of other rows; remove the row, or rename it");
   };
+  if (rows_ < 2) return;
+  const Row top = first_rows(1).at(0);
   for (const auto& [column, count, first_row, first] : totals) {
     if (count > 0 && count < rows_) refuse(first_row, column, first);
-    if (rows_ > 1 && names_statistic(last.cells[column]))
-      refuse(last.number, column, last.cells[column]);
+    const std::string_view label = last.cells[column];
+    if (label == top.cells[column]) continue;
+    // Later columns are more often notes.
+    const bool is_leading = column == totals[0].column;
+    if (names_total(label) || names_statistic(label) ||
+        (is_leading && begins_or_ends_with_total(label))) {
+      refuse(last.number, column, label);
+    }
   }
 }
 
@@ -145,7 +132,7 @@ void CsvTable::check_for_numbered_header() const {
                             });
     counts_columns &= first == std::to_string(column) && holds_below(has_fraction);
   }
-  const bool names_years = holds_years(top[0]) && !holds_years(top[1]);
+  const bool names_years = holds_years(top[0].cells) && !holds_years(top[1].cells);
   const bool rises = std::cmp_greater_equal(rows_, kRowsOfRisingNumbers) &&
                      rises_over_fractions(first_rows(kRowsOfRisingNumbers), layout_.width);
   if (!has_label_over_dates && !counts_columns && !names_years && !rises) return;

@@ -4,6 +4,7 @@
 #include "base/float_mode.h"
 #include "graph/numbers.h"
 #include "runtime/data/csv.h"
+#include "runtime/data/csv_cells.h"
 #include "runtime/data/input_error.h"
 
 namespace kera::data {
@@ -79,6 +80,12 @@ void append_row(std::string& text, const std::vector<Column>& columns, char sepa
   text += '\n';
 }
 
+bool starts_with_years(const std::vector<Column>& columns) {
+  std::vector<std::string> cells;
+  for (const Column& column : columns) cells.push_back(column.cell(0));
+  return holds_years(std::vector<std::string_view>(cells.begin(), cells.end()));
+}
+
 }  // namespace
 
 void check_csv_type(const TypeTable& types, TypeId type) {
@@ -104,8 +111,12 @@ std::string write_csv(const TypeTable& types, const Value& value, char separator
   ColumnFinder finder{types, value, {}};
   finder.add(element, types[value.type].rank - row_axes, {.axes = row_axes});
   std::string text;
-  if (has_header)
+  if (has_header) {
     append_row(text, finder.columns, separator, [](const Column& column) { return column.name; });
+  } else if (row_count > 2 && starts_with_years(finder.columns)) {
+    // Without the sign, the row would be refused as a header.
+    text = "+";
+  }
   for (int64_t row = 0; row < row_count; ++row) {
     append_row(text, finder.columns, separator,
                [row](const Column& column) { return column.cell(row); });

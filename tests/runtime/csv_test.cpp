@@ -92,11 +92,29 @@ TEST_F(Data, ATotalIsRefusedInAnyRow) {
                {{"t,a\nX,1\nY,2\nTotal,3\nZ,4\n", "!row 4, column 1: `Total` suggests a summary"},
                 {"t,a\nTOTALS:,3\nX,1\nY,2\n", "!row 2, column 1: `TOTALS:` suggests"},
                 {"t,a\nX,1\n\nSub-total,1\nY,2\n", "!row 4, column 1: `Sub-total` suggests"},
-                {"t,a\nEast,1\nEast Total,1\nWest,2\n", "!row 3, column 1: `East Total`"},
-                {"t,a\nTeetotal,1\nSUM,2\nTotal Energies,3\n", "3 [1, 2, 3]"},
+                {"t,a\nTeetotal,1\nSUM,2\nTotalEnergies,3\n", "3 [1, 2, 3]"},
+                {"t,a\nColgate Total,1\n\"Population, total\",2\nZ,3\n", "3 [1, 2, 3]"},
+                {"t,a,note\nX,1,late\nY,2,3 boxes in total\n", "2 [1, 2]"},
                 {"sex,a\nTotal,1\nTotal,2\n", "2 [1, 2]"}});
   expect_files("<N>(x: (i8, i8)[N])", "a.csv",
                {{"0,t,1\n1,X,2\n1,Subtotal,2\n3,Y,4\n", "!row 3, column 2: `Subtotal` suggests"}});
+}
+
+TEST_F(Data, MoreLabelsSuggestASummaryInTheLastRow) {
+  for (const std::string label :
+       {"Total :", "Total\u00A0:", "-- Total --", "Sum :", "West Total", "Total (EUR)"}) {
+    expect_files("<N>(x: i8[N])", "a.csv",
+                 {{"t,a\nX,1\nY,2\n" + label + ",3\n", "!row 4, column 1"}});
+  }
+  expect_files("<N>(x: i8[N])", "a.csv",
+               {{"t,a\nEast Total,1\nWest Total,2\nGrand Total,3\n", "!row 4, column 1"},
+                {"t,a\nSubtotal,1\nSubtotal,2\nTotal,3\n", "!row 4, column 1"},
+                {"t,a\nrequests_total,1\nrequests_total,2\n", "2 [1, 2]"}});
+}
+
+TEST_F(Data, AMatrixThatStartsWithYearsIsReadBack) {
+  EXPECT_EQ(round_trip("(x: i16[3, 2])", "[[2000, 2001], [5, 6], [7, 8]]", "a.csv"),
+            "+2000,2001\n5,6\n7,8\n");
 }
 
 TEST_F(Data, RisingWholeNumbersAboveFractionsMayBeAHeader) {
