@@ -8,9 +8,11 @@ import { KERA, PROGRAM, ROOT, attempt, kera, newFolder, output } from "./support
 const built = newFolder("built");
 kera("build", PROGRAM, "--target", "wasm", "-o", join(built, "interface.wasm"));
 
-const RELAXED = process.versions.node.startsWith("20.") ? ["--experimental-wasm-relaxed-simd"] : [];
+const NODE = parseInt(process.versions.node);
+const RELAXED = NODE === 20 ? ["--experimental-wasm-relaxed-simd"] : [];
 const isX86 = process.arch === "x64";
-const hasFma = !isX86 || /^flags.* fma /m.test(readFileSync("/proc/cpuinfo", "utf8"));
+/** Debian 12's Node.js has only a draft of relaxed SIMD. */
+const hasFma = NODE >= 20 && (!isX86 || /^flags.* fma /m.test(readFileSync("/proc/cpuinfo", "utf8")));
 /** V8 can be kept from fusing only on x86. */
 const ENGINES = [{ flags: [], fuses: hasFma }, ...(isX86 ? [{ flags: ["--no-enable-fma3"], fuses: false }] : [])];
 /** What rounding takes from these squares shows only if `fma` rounds once. */
