@@ -134,10 +134,7 @@ ExitStatus verify_receipt(const Options& options, Supervisor& supervisor, Progra
   const std::string& path = given.path.value();
   if (program == nullptr && given.keys.empty() && given.results.empty() &&
       !options.permissions.audit_log && !options.expect) {
-    bad_input(
-        "there is nothing to check {} against; name the program, or give --key, --result, "
-        "--expect or --audit-log",
-        path);
+    bad_input("there is nothing to check {} against; name the program, or give --key", path);
   }
   const receipt::Document document = receipt::read_receipt(read_receipt_bytes(path), path);
   const receipt::Verdict verdict =

@@ -27,7 +27,8 @@ struct Discard final : checkpoint::Store {
 
 class Subject {
  public:
-  void resume(Checkpoint saved) {
+  /// Whether the run went on from it.
+  bool resume(Checkpoint saved) {
     Variant& variant = variant_for(saved);
     const checkpoint::Plan plan{.folder = "input",
                                 .loops = variant.loops,
@@ -41,8 +42,10 @@ class Subject {
       });
       const auto compiled = [&](Host& host) { return variant.code->call(variant.call, host); };
       KERA_CHECK(ending(plan, compiled) == expected, "the targets resume differently");
+      return !expected.empty();
     } catch (const RanTooLong&) {
       // A counter may be any number.
+      return true;
     }
   }
 
@@ -108,8 +111,7 @@ bool resume_checkpoint(std::string_view input) {
   checkpoint::whole_observations(*saved, {});
 
   static Subject subject;
-  subject.resume(std::move(*saved));
-  return true;
+  return subject.resume(std::move(*saved));
 }
 
 std::vector<std::string> checkpoint_seeds() {

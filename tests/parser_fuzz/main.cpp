@@ -18,9 +18,11 @@ size_t rest_of_page(size_t size) { return -size % 4096; }
 
 }  // namespace
 
-// libFuzzer and the linker choose these names.
+// libFuzzer, the sanitizers and the linker choose these names.
 // NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier)
 extern "C" {
+
+const char* __ubsan_default_options() { return "halt_on_error=1:print_stacktrace=1"; }
 
 int LLVMFuzzerInitialize(const int* count, char*** words) {
   for (const std::string_view word : std::span(*words, *count)) {

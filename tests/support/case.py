@@ -48,6 +48,8 @@ class Case(unittest.TestCase):
     def kera(self, *words: str, status: int = 0, **options: Any) -> subprocess.CompletedProcess[str]:
         options.setdefault("stdout", subprocess.PIPE)
         done = subprocess.run([KERA, *words], cwd=self.folder, stderr=subprocess.PIPE, encoding="utf-8", **options)
+        # A report from the sandbox's worker gives a status that the test may expect.
+        self.assertNotRegex(done.stderr, "Sanitizer: |exited with status 99")
         self.assertEqual(done.returncode, status, f"kera {' '.join(words)}\n{done.stdout}{done.stderr}")
         return done
 

@@ -2,9 +2,9 @@
 
 # `scripts/sanitize thread` runs these.
 set_property(TEST runtime security partition ptxsim analysis lsp_protocol checkpoints endings
-                  security_effects APPEND PROPERTY LABELS threads)
+                  security_effects bindings_calls APPEND PROPERTY LABELS threads)
 
-if(KERA_SANITIZE STREQUAL address)
+if(KERA_SANITIZE)
   set(hosts ${all_tests})
   list(FILTER hosts INCLUDE REGEX ^bindings_)
   # Python and the C compiler inherit the library, and never free all that they hold.
