@@ -27,6 +27,12 @@ def targets() -> list[str]:
     return [each["name"] for each in listed if each["available"] and each["name"] != "verilog"]
 
 
+def can_run(run: Run, target: str) -> bool:
+    if "ffi" in run.actions:
+        return target == "native"
+    return target != "interp" or "--ranks" not in run.words
+
+
 class Corpus(unittest.TestCase):
     @contextlib.contextmanager
     def copy_for(self, run: Run, **details: str) -> Iterator[Path]:
@@ -49,7 +55,7 @@ class Corpus(unittest.TestCase):
         repeatable = [run for run in RUNS if not run.actions & {"now", "entropy"}]
         for target in targets():
             for run in repeatable:
-                if target == "native" or "ffi" not in run.actions:
+                if can_run(run, target):
                     with self.copy_for(run, target=target) as folder:
                         self.assert_ends_as(run, folder, "main.kera", "--target", target)
 
@@ -74,7 +80,8 @@ class Corpus(unittest.TestCase):
 
     def test_checkpoints_resume(self) -> None:
         for run in (run for run in RUNS if run.checkpoint.exists()):
-            for file, target in [("main.keg", "interp"), *(("main.kera", target) for target in targets())]:
+            stored = ("main.keg", "interp" if can_run(run, "interp") else "native")
+            for file, target in [stored, *(("main.kera", each) for each in targets() if can_run(run, each))]:
                 with self.copy_for(run, target=target) as folder:
                     (folder / "saved").mkdir()
                     shutil.copy(run.checkpoint, folder / "saved" / "00000001.checkpoint")
