@@ -94,7 +94,7 @@ TEST_F(Data, ATotalIsRefusedInAnyRow) {
                 {"t,a\nX,1\n\nSub-total,1\nY,2\n", "!row 4, column 1: `Sub-total` suggests"},
                 {"t,a\nTeetotal,1\nSUM,2\nTotalEnergies,3\n", "3 [1, 2, 3]"},
                 {"t,a\nColgate Total,1\n\"Population, total\",2\nZ,3\n", "3 [1, 2, 3]"},
-                {"t,a,note\nX,1,late\nY,2,3 boxes in total\n", "2 [1, 2]"},
+                {"t,a,note\nX,1,late\nY,2,three boxes in total\n", "2 [1, 2]"},
                 {"sex,a\nTotal,1\nTotal,2\n", "2 [1, 2]"}});
   expect_files("<N>(x: (i8, i8)[N])", "a.csv",
                {{"0,t,1\n1,X,2\n1,Subtotal,2\n3,Y,4\n", "!row 3, column 2: `Subtotal` suggests"}});
