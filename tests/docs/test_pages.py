@@ -21,9 +21,7 @@ from .transcript import kera
 RUN_ELSEWHERE = ("docs/tour.md", "docs/audit.md", "docs/security.md")
 NOT_RUN = {
     "builds or installs Kera": r"^(scripts/|cmake |ninja |cc app\.c )",
-    "is a long run of the tests or the tools": (
-        r"^(\w+=\w+ )*(build/(?!kera )|build-address/|python3 -m tools\.)"
-    ),
+    "is a long run of the tests or the tools": r"^(\w+=\w+ )*(build/(?!kera )|build-address/|python3 -m tools\.)",
     "needs a GPU": r"kera-gpu/run",
     "needs a download": r"model\.safetensors",
     "needs a tool that the tests do not install": r"\bperf re|\| dot ",
