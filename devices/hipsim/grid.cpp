@@ -47,8 +47,12 @@ class Run {
   unsigned self() const { return machine_.thread.x; }
   unsigned lane() const { return self() % model_.wavefront; }
   void run_block();
-  /// Does not return.
-  void fail(std::string_view complaint);
+  /// Does not return or unwind, so the caller must own no memory.
+  template <typename... Args>
+  void fail(fmt::format_string<Args...> complaint, Args&&... args) {
+    fault_ = fmt::format(complaint, std::forward<Args>(args)...);
+    fibers()[self()].suspend();
+  }
   uint64_t meet(unsigned first, unsigned count, size_t level, uint64_t word);
   uint64_t meet_team(uint64_t word, std::optional<unsigned> source_lane);
   bool meet_block(bool own, int line);
@@ -127,11 +131,6 @@ void Run::run_block() {
   }
 }
 
-void Run::fail(std::string_view complaint) {
-  fault_ = complaint;
-  fibers()[self()].suspend();
-}
-
 uint64_t Run::meet(unsigned first, unsigned count, size_t level, uint64_t word) {
   Thread& own = threads_[self()];
   own.brought = word;
@@ -142,8 +141,7 @@ uint64_t Run::meet(unsigned first, unsigned count, size_t level, uint64_t word) 
     for (const Thread& other : group) {
       joined |= other.brought;
       if (other.line == own.line) continue;
-      fail(fmt::format("it waits on line {}, and others of its team on line {}", own.line,
-                       other.line));
+      fail("it waits on line {}, and others of its team on line {}", own.line, other.line);
     }
     for (Thread& other : group) {
       other.received = other.source ? threads_[*other.source].brought : joined;
@@ -162,10 +160,10 @@ uint64_t Run::meet_team(uint64_t word, std::optional<unsigned> source_lane) {
   const unsigned first = self() - lane() + start;
   if (!std::has_single_bit(count) || std::cmp_greater(count, model_.wavefront) ||
       team != ~Lanes{0} >> (64 - count) << start || first + count > grid_.threads) {
-    fail(fmt::format("lanes {:#x} are not a team of lane {}, on line {}", team, lane(), own.line));
+    fail("lanes {:#x} are not a team of lane {}, on line {}", team, lane(), own.line);
   }
   if (source_lane && *source_lane - start >= count) {
-    fail(fmt::format("it reads lane {}, outside its team, on line {}", *source_lane, own.line));
+    fail("it reads lane {}, outside its team, on line {}", *source_lane, own.line);
   }
   own.source = source_lane ? std::optional(first + *source_lane - start) : std::nullopt;
   return meet(first, count, std::countr_zero(count), word);
