@@ -36,7 +36,9 @@ class Symbols(unittest.TestCase):
         self.assertRegex(stack, rf"^lib_tiny\S+task\d+ < kera.take_tasks < ({on_main}|{on_worker})$")
 
     def test_gdb_names_the_frames_of_kera_run(self) -> None:
-        command = (KERA, "run", SOURCES / "lib.kera", *TINY, "--threads", "1", "--sandbox", "off")
+        # With a sanitizer's line tables, GDB would give names without their namespaces.
+        silently("strip", "--strip-debug", "-o", "kera", KERA)
+        command = (here("kera"), "run", SOURCES / "lib.kera", *TINY, "--threads", "1", "--sandbox", "off")
         stack = backtrace(r"^kera.jit_tiny$", *command, first=("break __jit_debug_register_code", "run", "finish"))
         self.assertRegex(stack, r"^kera.jit_tiny < kera::Runner::call.* < kera::cli::run")
 
