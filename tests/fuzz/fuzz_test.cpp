@@ -83,6 +83,8 @@ TEST(Judge, StatesTheOutcomeAsAnExecutionTestWould) {
 TEST(Isolation, SurvivesACrashAndKeepsEarlierMessages) {
   const Isolated child = run_isolated(kPatience, [](const Messenger& parent) {
     parent.send("before");
+    // A sanitizer would catch it.
+    std::signal(SIGSEGV, SIG_DFL);
     std::raise(SIGSEGV);
   });
   EXPECT_EQ(child.messages, std::vector<std::string>{"before"});
