@@ -1,6 +1,7 @@
 // A circuit's figures, as text and as JSON.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "cli/circuit.h"
@@ -31,6 +32,33 @@ std::string clocks(std::optional<int64_t> count) {
   return count ? fmt::format("{} clock{}", *count, *count == 1 ? "" : "s") : "data-dependent";
 }
 
+/// One line for each place, as a call of `sin` alone has dozens of loops.
+std::string loop_lines(const verilog::Circuit& circuit) {
+  struct Place {
+    std::string name;
+    int64_t loops = 0;
+    int64_t interval = 0;
+    int64_t depth = 0;
+  };
+  std::vector<Place> places;
+  for (const verilog::LoopFigures& loop : circuit.loops) {
+    const std::string name = circuit.describe(loop.origin).place;
+    auto place = std::ranges::find(places, name, &Place::name);
+    if (place == places.end()) place = places.insert(place, {name});
+    ++place->loops;
+    place->interval = std::max<int64_t>(place->interval, loop.interval);
+    place->depth = std::max<int64_t>(place->depth, loop.depth);
+  }
+  std::string text;
+  for (const Place& place : places) {
+    const std::string several =
+        place.loops > 1 ? fmt::format("{} loops, at most ", place.loops) : "";
+    text += line("loop", fmt::format("{}: {}interval {}, depth {}", place.name, several,
+                                     place.interval, place.depth));
+  }
+  return text;
+}
+
 JsonObject as_json(const Resources& resources) {
   JsonObject object;
   for (const ResourceName& name : kResources) object.add(name.member, resources.*name.count);
@@ -56,11 +84,7 @@ std::string CircuitReport::text() const {
   for (const std::string& value : circuit.interface.built_in) text += line("built in", value);
   text += line("latency", clocks(circuit.latency)) + line("interval", clocks(circuit.interval));
   if (!circuit.limit.empty()) text += line("because", circuit.limit);
-  for (const verilog::LoopFigures& loop : circuit.loops) {
-    text +=
-        line("loop", fmt::format("{}: interval {}, depth {}", circuit.describe(loop.origin).place,
-                                 loop.interval, loop.depth));
-  }
+  text += loop_lines(circuit);
   if (simulated) {
     text +=
         line("simulated",

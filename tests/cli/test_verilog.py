@@ -148,6 +148,16 @@ class Building(CircuitCase):
         self.assertIn("--size N=", self.build("spread", status=2).stderr)
         self.assertIn("cannot be a circuit", self.build("ramp", status=4).stderr)
 
+    def test_the_report_has_one_line_for_the_loops_of_a_place(self) -> None:
+        self.write("e.kera", "pub fn e(x: f32) -> f32 { exp(x) }")
+        loops = self.document("explain", "e.kera", *VERILOG)["circuit"]["loops"]
+        places = [loop["place"] for loop in loops]
+        busiest = max(places, key=places.count)
+        interval, depth = (max(k[name] for k in loops if k["place"] == busiest) for name in ("interval", "depth"))
+        text = self.kera("explain", "e.kera", *VERILOG).stdout
+        self.assertEqual(text.count("\nloop "), len(set(places)))
+        self.assertIn(f"{busiest}: {places.count(busiest)} loops, at most interval {interval}, depth {depth}\n", text)
+
     def test_a_while_loop_has_no_fixed_latency(self) -> None:
         self.assertRegex(self.kera("explain", "s.kera", "--entry", "halvings", *VERILOG).stdout, "latency +data-dep")
 
