@@ -47,6 +47,8 @@ Words verilator_command(ModelOptions options) {
   // The C++ compiler's time grows faster than the length of a function.
   Words words{"verilator", "--cc",       "--output-split-cfuncs", "400",         "-Wno-fatal",
               "-Wno-lint", "-Wno-style", "-Wno-UNOPTFLAT",        "--no-timing", "--no-decoration"};
+  // These passes part a register from its enable, which leaves more to do in every clock.
+  words = words + Words{"-fno-dfg", "-fno-split", "-fno-reorder"};
   if (options.has_waveform) words.emplace_back("--trace");
   return words;
 }
@@ -112,7 +114,7 @@ std::string wrapped(const ModelSource& source) {
 }
 
 std::string exports_of(std::span<const ModelSource> sources) {
-  std::string text(harness_text());
+  std::string text;
   std::string table;
   for (size_t k = 0; k < sources.size(); ++k) {
     text +=
@@ -127,6 +129,13 @@ std::string exports_of(std::span<const ModelSource> sources) {
       "{}extern \"C\" {{ __attribute__((visibility(\"default\"))) ModelCalls kera_models[] = "
       "{{{}}}; }}\n",
       text, table);
+}
+
+/// Few registers of a large circuit are enabled in any one clock. Told so, the compiler moves their
+/// code aside, and what is left runs straight through. The harness includes the headers first.
+std::string with_rare_branches(const std::string& includes) {
+  return fmt::format("{}#define if(...) if (VL_UNLIKELY((__VA_ARGS__)))\n{}#undef if\n",
+                     harness_text(), includes);
 }
 
 /// Lines that include all of the model's C++.
@@ -185,7 +194,7 @@ std::string build_models(std::span<const ModelSource> sources, ModelOptions opti
       Words{"-shared", "-s", options.has_waveform ? "-DVM_TRACE=1" : "-DVM_TRACE=0"};
   const std::string exports = exports_of(sources);
   Words texts;
-  std::string everything = exports;
+  std::string everything = with_rare_branches("") + exports;
   for (const ModelSource& source : sources) everything += texts.emplace_back(wrapped(source));
   const cache::ToolOutput cached = place_of(verilator + compiler, everything);
   if (std::optional<std::string> known = cached.load()) return std::move(*known);
@@ -196,7 +205,7 @@ std::string build_models(std::span<const ModelSource> sources, ModelOptions opti
     includes +=
         verilate(folder, verilator + Words{"--top-module", wrapper_name(sources[k])}, k, texts[k]);
   }
-  Words inputs{folder.write("models.cpp", includes + exports),
+  Words inputs{folder.write("models.cpp", with_rare_branches(includes) + exports),
                support_object(folder, {"verilated", "verilated_threads"})};
   if (options.has_waveform) inputs.push_back(support_object(folder, {"verilated_vcd_c"}));
   run_tool({compiler + include_options() + inputs + Words{"-o", folder.path("models.so")}});
