@@ -185,9 +185,10 @@ void Inference::advise(Diagnostic& error, const Operand& operand, TypeId wanted)
   if (!operand.expr) return;
   const Meaning& meaning = unit_.meaning(operand.expr);
   if (meaning.kind == Meaning::Local && types_.as_variable(unit_.locals[meaning.index].type)) {
-    // GCC 12 warns wrongly about `note` here.
-    error.notes.push_back(
-        {unit_.locals[meaning.index].name.span, "a literal takes one type from all its uses"});
+    // GCC 12 warns wrongly if this string is moved, as `note` would do.
+    Label& note = error.notes.emplace_back();
+    note.span = unit_.locals[meaning.index].name.span;
+    note.text = "a literal takes one type from all its uses";
   }
   if (syntax_[operand.expr].kind == ExprKind::Block) {
     error.label("the block ends without a value")
