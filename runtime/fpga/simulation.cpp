@@ -12,6 +12,7 @@ namespace {
 
 /// In clocks, as the time to build and that to run both grow with the circuit.
 constexpr double kWorthOptimising = 100'000;
+constexpr double kWorthOptimisingFully = 5'000'000;
 /// In cells times clocks, of which a simulator gets through about a billion in a second.
 constexpr double kBrief = 4e9;
 constexpr int64_t kMostCellsBuiltBriefly = 20'000;
@@ -66,9 +67,10 @@ Simulation::Simulation(const Module& module, verilog::Circuit circuit, Simulatio
     refuse_as_long();
   }
   const bool is_netlist = !options_.netlist.empty();
-  const bool is_long = guess_cycles(circuit_, options_.stream) > kWorthOptimising;
+  const double cycles = guess_cycles(circuit_, options_.stream);
+  const int level = cycles > kWorthOptimisingFully ? 2 : cycles > kWorthOptimising ? 1 : 0;
   const ModelSource source{&circuit_.interface, is_netlist ? options_.netlist : verilog_};
-  bytes_ = build_models({&source, 1}, {is_long, options_.has_waveform});
+  bytes_ = build_models({&source, 1}, {level, options_.has_waveform});
 }
 
 int64_t Simulation::most_cycles() const {

@@ -53,10 +53,9 @@ Words verilator_command(ModelOptions options) {
   return words;
 }
 
-Words compiler_command(bool is_optimised) {
-  return {
-      "c++", "-std=c++17", is_optimised ? "-O1" : "-O0", "-fPIC", "-fvisibility=hidden", "-pipe",
-      "-w",  "-pthread"};
+Words compiler_command(int level) {
+  return {"c++", "-std=c++17", fmt::format("-O{}", level), "-fPIC", "-fvisibility=hidden", "-pipe",
+          "-w",  "-pthread"};
 }
 
 cache::ToolOutput place_of(const Words& commands, std::string_view source) {
@@ -81,7 +80,7 @@ const Words& include_options() {
 std::string support_object(const ScratchFolder& folder, const Words& files) {
   std::string source;
   for (const std::string& file : files) source += fmt::format("#include \"{}.cpp\"\n", file);
-  const Words command = compiler_command(false) + Words{"-c"};
+  const Words command = compiler_command(0) + Words{"-c"};
   const cache::ToolOutput cached = place_of(command, source);
   const std::string name = files.front() + ".o";
   if (const std::optional<std::string> known = cached.load()) return folder.write(name, *known);
@@ -190,7 +189,7 @@ std::optional<std::string> obstacle() {
 std::string build_models(std::span<const ModelSource> sources, ModelOptions options) {
   const Words verilator = verilator_command(options);
   const Words compiler =
-      compiler_command(options.is_optimised) +
+      compiler_command(options.level) +
       Words{"-shared", "-s", options.has_waveform ? "-DVM_TRACE=1" : "-DVM_TRACE=0"};
   const std::string exports = exports_of(sources);
   Words texts;

@@ -16,8 +16,8 @@ struct ModelSource {
 };
 
 struct ModelOptions {
-  /// Takes longer to build, and runs several times as fast.
-  bool is_optimised = false;
+  /// The C++ compiler's, from 0 to 2. A higher one takes longer to build, and runs faster.
+  int level = 0;
   bool has_waveform = false;
 };
 
