@@ -12,6 +12,8 @@ constexpr size_t kLargestInlined = 4000;
 /// loop that a builtin calls. Both are slow paths, which gain nothing from vector lanes.
 constexpr size_t kColdArrayCode = 60;
 constexpr size_t kColdBuiltinCode = 150;
+/// The most that a wrapper adds to the function that it calls.
+constexpr size_t kWrapperCode = 30;
 
 bool can_outline(const Graph& graph, RegionId function) {
   const Region& region = graph[function];
@@ -22,6 +24,16 @@ bool can_outline(const Graph& graph, RegionId function) {
   };
   return signature.effects == 0 && std::ranges::all_of(region.parameters, is_scalars) &&
          is_scalars(signature.result);
+}
+
+bool is_wrapper(Specialisation& shared, RegionId function) {
+  const Graph& graph = shared.module.graph;
+  const RegionSummary& summary = shared.summary(function);
+  return std::ranges::any_of(summary.order, [&](NodeId id) {
+    const Node& node = graph[id];
+    return node.op == kera::Op::Call && can_outline(graph, node.regions[0]) &&
+           shared.summary(node.regions[0]).size + kWrapperCode >= summary.size;
+  });
 }
 
 }  // namespace
@@ -66,6 +78,8 @@ bool Specialiser::should_outline(const Frame& callee, const Objects& arguments) 
       ((summary.has_loop && summary.has_update && summary.size > kColdArrayCode) ||
        (builtin_depth_ > 0 && summary.has_loop && summary.size > kColdBuiltinCode));
   if (!is_cold && summary.size <= kLargestInlined) return false;
+  // Inlining these lets builtins of one family share a single copy of their slow path.
+  if (builtin_depth_ > 0 && is_wrapper(shared_, callee.function)) return false;
 
   const uint32_t size_count = graph_[callee.function].signature.value().size_count;
   return can_outline(graph_, callee.function) &&

@@ -158,6 +158,14 @@ class Building(CircuitCase):
         self.assertEqual(text.count("\nloop "), len(set(places)))
         self.assertIn(f"{busiest}: {places.count(busiest)} loops, at most interval {interval}, depth {depth}\n", text)
 
+    def test_builtins_of_a_family_share_their_slow_path(self) -> None:
+        def loops(body: str) -> int:
+            self.write("e.kera", f"pub fn e(x: f32) -> f32 {{ {body} }}")
+            return len(self.document("explain", "e.kera", *VERILOG)["circuit"]["loops"])
+
+        self.assertEqual(loops("sin(x) + cos(x)"), loops("sin(x)"))
+        self.assertEqual(loops("asin(x) + acos(x)"), loops("asin(x)"))
+
     def test_a_while_loop_has_no_fixed_latency(self) -> None:
         self.assertRegex(self.kera("explain", "s.kera", "--entry", "halvings", *VERILOG).stdout, "latency +data-dep")
 
