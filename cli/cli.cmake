@@ -19,6 +19,10 @@ target_link_libraries(kera PRIVATE commands CLI11::CLI11)
 # The compiler makes many small vectors; on a long program this allocator halves its time. Only the
 # program uses it, so a host that links the libraries keeps its own.
 find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)
+if(KERA_SANITIZE STREQUAL thread)
+  # This sanitizer has no `operator new`, and sees memory change hands only through `malloc`.
+  target_link_libraries(kera PRIVATE -Wl,--push-state,--no-as-needed,-lstdc++,--pop-state)
+endif()
 target_link_libraries(kera PRIVATE -Wl,--push-state,--no-as-needed ${MIMALLOC_LIBRARY} -Wl,--pop-state)
 # Optimising CLI11 takes the compiler far longer than it would ever save.
 set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/command_line.cpp PROPERTIES
