@@ -77,7 +77,8 @@ def conversion_edges(name: str) -> Array:
         near = sorted({int(point) + step for point in points for step in (-1, 0, 1)})
         fitting = np.array([v for v in near if limits.min <= v <= limits.max], TYPES[name])
         return np.append(fitting, integer_edges(name))
-    x = np.unique(np.array([nearest(point, name) for point in points], TYPES[name]))
+    # A set keeps the first of two zeros. Which one `np.unique` keeps depends on the processor.
+    x = np.array(sorted({nearest(point, name) for point in reversed(points)}), TYPES[name])
     return np.concatenate([np.nextafter(x, -x), x, np.nextafter(x, 2 * x), float_edges(name)])
 
 
